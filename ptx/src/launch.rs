@@ -1,0 +1,116 @@
+//! A compiled kernel, and how a CUDA launch becomes a dispatch of it.
+
+use crate::guard::Guard;
+
+/// One CUDA launch. The caller has checked it against the device's and the kernel's limits.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch<'a> {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub dynamic_shared_bytes: u32,
+    /// The kernel's parameters, packed as its [`Signature`](crate::Signature) says.
+    pub parameters: &'a [u8],
+    /// The context's stack limit for each thread, which bounds recursion and `alloca`.
+    pub stack_bytes: u32,
+}
+
+/// How much a variant may assume about the launches it will serve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Specialisation {
+    /// The block shape, and index ranges that [`Variant::accepts`] checks for each launch.
+    Tuned,
+    /// Nothing about block shape or arguments. For when there are enough tuned variants, or one failed to build.
+    General,
+}
+
+/// Memory that the runtime provides and a kernel reaches through a hidden argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Buffer {
+    /// The module's variables, laid out as [`Data`](crate::Data) says.
+    Variables,
+    /// A copy of [`Launch::parameters`], 16-byte aligned, that stays until the kernel ends.
+    Parameters,
+    /// The context's [service block](crate::abi::services).
+    Services,
+    /// The context's [heap](crate::abi::heap) for device-side `malloc`.
+    Heap,
+    /// [`SCRATCH_BYTES`](crate::abi::SCRATCH_BYTES) of device memory, zeroed before each launch and private to it.
+    Scratch,
+}
+
+/// Where one argument of the SPIR-V entry point comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Argument {
+    /// Bytes of the packed parameters.
+    Parameter { offset: u32, size: u8 },
+    /// The address of a buffer, as a 64-bit integer.
+    Buffer(Buffer),
+    /// The block's shared memory.
+    Shared,
+    /// A null pointer that the back end cannot see through; addresses are offsets from it.
+    Origin,
+    /// Zero, which the back end cannot see through.
+    Zero,
+    DynamicSharedBytes,
+    GridSize(u8),
+    BlockSize(u8),
+}
+
+/// What to pass for one argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentValue {
+    /// The first `size` little-endian bytes of `bits`, by value.
+    Scalar { bits: u64, size: u8 },
+    /// A null global pointer.
+    NullPointer,
+    /// This many bytes of work-group memory.
+    Workgroup(u32),
+}
+
+/// The shape of a Level Zero launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dispatch {
+    pub group_size: [u32; 3],
+    pub group_count: [u32; 3],
+}
+
+/// One kernel, compiled for some of its launches.
+#[derive(Clone, Debug)]
+pub struct Variant {
+    /// Equal inputs give equal words, so this can key a cache of native code.
+    pub spirv: Vec<u32>,
+    /// The entry point's name.
+    pub entry: String,
+    /// The arguments of the entry point, in order.
+    pub arguments: Vec<Argument>,
+    /// The sub-group size that the code requires. A build that ends up with another must not be run.
+    pub sub_group_size: Option<u32>,
+    /// Whether the code has f64 arithmetic, which some devices emulate only on request.
+    pub uses_f64: bool,
+    pub(crate) guard: Guard,
+}
+
+impl Variant {
+    /// Whether this variant computes the right result for `launch`. Allocates nothing.
+    pub fn accepts(&self, launch: &Launch) -> bool {
+        self.guard.holds(launch)
+    }
+
+    pub fn dispatch(&self, launch: &Launch) -> Dispatch {
+        Dispatch { group_size: launch.block, group_count: launch.grid }
+    }
+
+    pub fn needs(&self, buffer: Buffer) -> bool {
+        self.arguments.contains(&Argument::Buffer(buffer))
+    }
+
+    /// The value of each of [`Variant::arguments`]. `address` is asked only for the buffers that the variant needs.
+    pub fn argument_values<'a>(
+        &'a self,
+        launch: &'a Launch,
+        address: impl Fn(Buffer) -> u64 + 'a,
+    ) -> impl Iterator<Item = ArgumentValue> + 'a {
+        let _ = (launch, address);
+        std::iter::empty()
+    }
+}

@@ -1,0 +1,72 @@
+//! What the compiler needs to know about a device.
+
+/// How a back end wants the lane-varying part of an address spelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IndexWidth {
+    /// As PTX wrote it. GPUs gather at full speed, and pay for 64-bit arithmetic.
+    Narrow,
+    /// A 64-bit multiple of the lane number, which a loop vectoriser recognises as consecutive.
+    Wide,
+}
+
+/// The properties of a device that shape generated code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// The most work-items in a work-group.
+    pub max_group_size: u32,
+    /// The most bytes of shared memory in a work-group.
+    pub max_shared_bytes: u32,
+    /// The most bytes of kernel arguments.
+    pub max_argument_bytes: u32,
+    /// The widest sub-group.
+    pub max_sub_group_size: u32,
+    /// Whether f64 arithmetic is fast enough to be used where the PTX did not ask for it.
+    pub native_f64: bool,
+    /// Whether f32 division and square root are correctly rounded without extra code.
+    pub exact_divide: bool,
+    /// Whether the `native_*` functions meet the error bounds of PTX's `.approx` instructions.
+    pub accurate_native_math: bool,
+    /// Whether `SPV_EXT_shader_atomic_float_add` is available for f32.
+    pub atomic_float_add: bool,
+    /// Whether `SPV_KHR_shader_clock` is available.
+    pub clock: bool,
+    pub index_width: IndexWidth,
+}
+
+impl Target {
+    /// The names that [`Target::named`] knows.
+    pub const NAMES: [&str; 8] = ["cpu", "tgllp", "dg2", "mtl", "pvc", "bmg", "lnl", "ptl"];
+
+    /// The description of a device family, for compiling without the device.
+    pub fn named(name: &str) -> Option<Self> {
+        let xe2 = Self {
+            max_group_size: 1024,
+            max_shared_bytes: 128 << 10,
+            max_argument_bytes: 2048,
+            max_sub_group_size: 32,
+            native_f64: true,
+            exact_divide: false,
+            accurate_native_math: true,
+            atomic_float_add: true,
+            clock: true,
+            index_width: IndexWidth::Narrow,
+        };
+        Some(match name {
+            "bmg" | "lnl" | "ptl" | "pvc" => xe2,
+            "mtl" => Self { max_shared_bytes: 64 << 10, ..xe2 },
+            "dg2" => Self { max_shared_bytes: 64 << 10, native_f64: false, ..xe2 },
+            "tgllp" => Self { max_group_size: 512, max_shared_bytes: 64 << 10, native_f64: false, ..xe2 },
+            "cpu" => Self {
+                max_group_size: 8192,
+                max_shared_bytes: 256 << 10,
+                max_argument_bytes: 3840,
+                max_sub_group_size: 64,
+                exact_divide: true,
+                accurate_native_math: false,
+                index_width: IndexWidth::Wide,
+                ..xe2
+            },
+            _ => return None,
+        })
+    }
+}
