@@ -42,7 +42,10 @@ pub enum Buffer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Argument {
     /// Bytes of the packed parameters.
-    Parameter { offset: u32, size: u8 },
+    Parameter {
+        offset: u32,
+        size: u8,
+    },
     /// The address of a buffer, as a 64-bit integer.
     Buffer(Buffer),
     /// The block's shared memory.
