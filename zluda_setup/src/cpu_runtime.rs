@@ -31,7 +31,7 @@ const LIBRARY_PREFIXES: [&str; 5] = ["libcommon_clang.so.", "libocl_svml_", "clb
 
 /// Where [`install`] puts the runtime.
 pub fn folder() -> Result<PathBuf> {
-    Ok(dirs::data_local_dir().context("this user has no data folder")?.join("zluda").join("cpu-runtime"))
+    zluda_paths::cpu_runtime().context("this user has no data folder")
 }
 
 /// The runtime's main library, which exports the OpenCL API.
