@@ -74,13 +74,6 @@ impl Stack {
         command.arg("--library-path").arg(search).arg(program);
         Ok(command)
     }
-
-    /// Intel's offline compiler.
-    pub fn ocloc(&self) -> Result<Command> {
-        let mut programs = fs::read_dir(self.root.join("usr/bin"))?.flatten();
-        let ocloc = programs.find(|entry| entry.file_name().to_string_lossy().starts_with("ocloc"));
-        self.command(ocloc.context("the packages hold no ocloc")?.path(), &[])
-    }
 }
 
 /// The Debian mirror that this machine's apt uses.

@@ -2,6 +2,7 @@
 
 pub mod cuda;
 pub mod intel_gpu;
+pub mod ocloc;
 pub mod spirv;
 pub mod workspace;
 

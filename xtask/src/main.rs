@@ -1,19 +1,54 @@
 //! Development tasks. Each does its own set-up.
 
+mod modules;
 mod setup;
+mod test;
+
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
 
 use anyhow::Result;
 use clap::Parser;
+use toolchain::cuda::Nvcc;
+use toolchain::{run, workspace};
+use zluda_setup::cpu_runtime;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
     /// Fetch Intel's CPU runtime and the tools that the tests use.
     Setup,
+    /// Build a CUDA program with nvcc, and run it on our library.
+    Demo,
+    /// Run the tests.
+    Test(test::Options),
+    /// Run the benchmark.
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
 }
 
-fn main() -> Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    let result = match Task::parse() {
         Task::Setup => setup::everything(),
-    }
+        Task::Demo => demo(),
+        Task::Test(options) => test::all(&options),
+        Task::Bench { arguments } => bench(&arguments),
+    };
+    result.inspect_err(|error| eprintln!("xtask: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn demo() -> Result<()> {
+    cpu_runtime::install()?;
+    let program = Nvcc::new()?.build(&[workspace::root().join("xtask/demo/mandelbrot.cu")], &[])?;
+    let folder = workspace::build_release()?;
+    println!("$ LD_LIBRARY_PATH={} {}", folder.display(), program.display());
+    run(Command::new(program).env("LD_LIBRARY_PATH", folder))
+}
+
+fn bench(arguments: &[OsString]) -> Result<()> {
+    cpu_runtime::install()?;
+    run(workspace::cargo().args(["run", "--release", "--package=bench", "--"]).args(arguments))
 }
