@@ -123,7 +123,7 @@ __device__ __noinline__ unsigned descend(int depth, const volatile unsigned *abo
 }
 
 __global__ void deep(int depth, unsigned *out) {
-    unsigned top[8] = {threadIdx.x, 1, 2, 3, 4, 5, 6, 7};
+    unsigned top[8] = {threadIdx.x, 1, 2, 3, 4, 5, 6, threadIdx.x * 7};
     out[threadIdx.x] = descend(depth, top);
 }
 

@@ -384,8 +384,10 @@ __global__ void query_texture(cudaTextureObject_t object, int *out) {
     QUERY("txq.width");
     QUERY("txq.height");
     QUERY("txq.depth");
-    QUERY("txq.num_mipmap_levels");
-    asm("txq.level.width.b32 %0, [%1], %2;" : "=r"(*out) : "l"(object), "r"(0));
+}
+
+__global__ void query_level_width(cudaTextureObject_t object, int *out) {
+    asm("txq.level.width.b32 %0, [%1], %2;" : "=r"(out[threadIdx.x]) : "l"(object), "r"(threadIdx.x));
 }
 
 __global__ void query_surface(cudaSurfaceObject_t object, int *out) {
@@ -407,7 +409,7 @@ static Shape writable(Geometry geometry) {
 }
 
 CASE(queries) {
-    Device<int> of_texture(5), of_surface(3);
+    Device<int> of_texture(3), of_surface(3);
     for (Geometry geometry : {LINE, PLANE, VOLUME, PLANES}) {
         auto resource = array_of<float>(writable(geometry), 1, texel);
         query_texture<<<1, 1>>>(texture_of(resource, sampler(cudaFilterModePoint)), of_texture);
@@ -415,9 +417,13 @@ CASE(queries) {
         query_surface<<<1, 1>>>(surface_of(resource), of_surface);
         show("surface", of_surface.read());
     }
+}
+
+CASE(query_level_widths) {
     auto levels = mipmap_of(PLANE, [](unsigned, unsigned) { return 0; });
-    query_texture<<<1, 1>>>(texture_of(levels, mip_sampler(cudaFilterModePoint, cudaFilterModePoint)), of_texture);
-    show("mipmap", of_texture.read());
+    Device<int> out(4);
+    query_level_width<<<1, 4>>>(texture_of(levels, mip_sampler(cudaFilterModePoint, cudaFilterModePoint)), out);
+    show("values", out.read());
 }
 
 // Copies `from` to `to`, mirrored in x. The block overhangs the surface, where reads obey MODE and writes are dropped.

@@ -1,4 +1,7 @@
 //! Every end-to-end test, in one binary.
 
 mod conformance;
+mod differential;
+mod edge_values;
+mod kernels;
 mod programs;

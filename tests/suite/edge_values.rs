@@ -1,0 +1,166 @@
+//! Single instructions on the values where translations go wrong.
+
+use tests::context;
+
+/// Runs `code` once for each row. The row's first values arrive in `%a`, `%b` and `%c`, and its last is the expected
+/// `%d`. `bits` gives the width of `%d`, then of each input.
+#[track_caller]
+fn check<const N: usize>(code: &str, bits: [u32; N], rows: &[[u64; N]]) {
+    let inputs = ["a", "b", "c"].iter().zip(&bits[1..]).enumerate();
+    let loads: String = inputs
+        .map(|(index, (name, bits))| {
+            format!(".reg .b{bits} %{name}; ld.global.b{bits} %{name}, [%row+{}];\n", 8 * index)
+        })
+        .collect();
+    let ptx = format!(
+        ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry probe(.param .u64 rows) {{
+            .reg .b64 %row; .reg .b32 %t; .reg .b{width} %d;
+            ld.param.u64 %row, [rows]; mov.u32 %t, %tid.x; mad.wide.u32 %row, %t, {stride}, %row;
+            {loads}{code};
+            st.global.b{width} [%row+{result}], %d;
+            ret;
+        }}",
+        width = bits[0],
+        stride = 8 * N,
+        result = 8 * (N - 1),
+    );
+    let context = context();
+    let blanked: Vec<u64> = rows.iter().flat_map(|row| row[..N - 1].iter().copied().chain([0])).collect();
+    let (module, table) = (context.load(&ptx).unwrap(), context.upload(&blanked).unwrap());
+    // SAFETY: each thread stays in its row.
+    unsafe { module.kernel("probe").unwrap().launch([1; 3], [rows.len() as u32, 1, 1], &[&table]).unwrap() };
+    for (got, want) in table.read().unwrap().chunks(N).zip(rows) {
+        assert!(got == want, "{code} on {:x?} gives {:#x}, not {:#x}", &want[..N - 1], got[N - 1], want[N - 1]);
+    }
+}
+
+fn single(value: f32) -> u64 {
+    value.to_bits().into()
+}
+
+/// Two's complement in `bits` bits.
+fn signed(value: i64, bits: u32) -> u64 {
+    value as u64 & u64::MAX >> (64 - bits)
+}
+
+#[test]
+fn integer_neg_wraps_at_the_minimum() {
+    for bits in [16, 32, 64] {
+        let (minimum, minus_one) = (1 << (bits - 1), signed(-1, bits));
+        let rows = [[0, 0], [1, minus_one], [minus_one, 1], [minimum, minimum], [minimum - 1, minimum + 1]];
+        check(&format!("neg.s{bits} %d, %a"), [bits; 2], &rows);
+    }
+}
+
+#[test]
+fn float_neg_flips_the_sign_bit() {
+    for (bits, one, infinity) in [(16, 0x3c00, 0x7c00), (32, 0x3f80_0000, 0x7f80_0000), (64, 0x3ff << 52, 0x7ff << 52)]
+    {
+        let sign = 1 << (bits - 1);
+        let rows = [0, sign, 1, sign | 1, one, infinity].map(|value| [value, value ^ sign]);
+        check(&format!("neg.f{bits} %d, %a"), [bits; 2], &rows);
+    }
+    check("neg.f16x2 %d, %a", [32; 2], &[[0, 0x8000_8000], [0x8000_0000, 0x8000], [0x0001_bc00, 0x8001_3c00]]);
+}
+
+#[test]
+fn float_neg_with_ftz_flushes_to_a_signed_zero() {
+    check(
+        "neg.ftz.f32 %d, %a",
+        [32; 2],
+        &[[0, 0x8000_0000], [1, 0x8000_0000], [0x807f_ffff, 0], [0x80_0000, 0x8080_0000]],
+    );
+    check("neg.ftz.f16 %d, %a", [16; 2], &[[0, 0x8000], [0x3ff, 0x8000], [0x8001, 0], [0x400, 0x8400]]);
+    check("neg.ftz.f16x2 %d, %a", [32; 2], &[[0, 0x8000_8000], [0x0001_83ff, 0x8000_0000], [0x0400_0001, 0x8400_8000]]);
+}
+
+#[test]
+fn shl_clamps_its_amount() {
+    for bits in [16, 32, 64] {
+        let (ones, width) = (signed(-1, bits), u64::from(bits));
+        let mut rows = vec![[ones, 0, ones], [ones, 1, ones - 1], [ones, width - 1, 1 << (bits - 1)]];
+        rows.extend([width, width + 1, 0x100, 0x1_0000, 0x8000_0001, 0xffff_ffff].map(|amount| [ones, amount, 0]));
+        check(&format!("shl.b{bits} %d, %a, %b"), [bits, bits, 32], &rows);
+        check(&format!("shl.b{bits} %d, %a, {bits}"), [bits; 2], &[[ones, 0]]);
+    }
+}
+
+#[test]
+fn fma_rounds_once_and_separate_roundings_stay_apart() {
+    let (a, c) = (single(1.0 + 2f32.powi(-12)), single(-1.0 - 2f32.powi(-11)));
+    check("fma.rn.f32 %d, %a, %b, %c", [32; 4], &[[a, a, c, single(2f32.powi(-24))]]);
+    check("mul.rn.f32 %d, %a, %b; add.rn.f32 %d, %d, %c", [32; 4], &[[a, a, c, 0]]);
+    let [a, c, d] = [1.0 + 2f64.powi(-27), -1.0 - 2f64.powi(-26), 2f64.powi(-54)].map(f64::to_bits);
+    check("fma.rn.f64 %d, %a, %b, %c", [64; 4], &[[a, a, c, d]]);
+    check("fma.rn.f16 %d, %a, %b, %c", [16; 4], &[[0x3c10, 0x3c10, 0xbc20, 0x0c00]]);
+}
+
+#[test]
+fn fma_flushes_and_saturates() {
+    let (smallest_normal, half, huge) = (0x80_0000, single(0.5), single(2f32.powi(100)));
+    check("fma.rn.f32 %d, %a, %b, %c", [32; 4], &[[smallest_normal, half, 0, 0x40_0000]]);
+    let negative_zero = single(-0.0);
+    let rows = [[smallest_normal, half, 0, 0], [1, huge, 0, 0], [0x8080_0000, half, negative_zero, negative_zero]];
+    check("fma.rn.ftz.f32 %d, %a, %b, %c", [32; 4], &rows);
+    let rows = [[2.0, 3.0, 1.0, 1.0], [-2.0, 3.0, 1.0, 0.0], [0.5, 0.5, 0.25, 0.5], [f32::INFINITY, 0.0, 1.0, 0.0]];
+    check("fma.rn.sat.f32 %d, %a, %b, %c", [32; 4], &rows.map(|row| row.map(single)));
+}
+
+#[test]
+fn signed_rem_follows_the_dividend() {
+    for bits in [16, 32, 64] {
+        let minimum = i64::MIN >> (64 - bits);
+        let rows = [[7, 3, 1], [-7, 3, -1], [7, -3, 1], [-7, -3, -1], [minimum, -1, 0], [minimum, 3, -2]];
+        check(&format!("rem.s{bits} %d, %a, %b"), [bits; 3], &rows.map(|row| row.map(|value| signed(value, bits))));
+    }
+}
+
+#[test]
+fn narrow_signed_values_widen_with_their_sign() {
+    for bits in [8, 16, 32] {
+        let rows = [[signed(-1, bits), u64::MAX], [1, 1]];
+        check(&format!("ld.global.s{bits} %d, [%row]"), [64; 2], &rows);
+        check(&format!("cvt.s64.s{bits} %d, %a"), [64, 32], &rows);
+    }
+}
+
+#[test]
+fn conversions_and_additions_saturate() {
+    check("cvt.rni.u16.f32 %d, %a", [16, 32], &[[single(65535.5), 65535], [single(-1.0), 0], [single(2.5), 2]]);
+    check("add.sat.s32 %d, %a, %b", [32; 3], &[[0x8000_0000, 0xffff_ffff, 0x8000_0000], [0x7fff_ffff, 1, 0x7fff_ffff]]);
+    check("cvt.sat.f32.f32 %d, %a", [32; 2], &[[1.5, 1.0], [f32::NAN, 0.0], [0.25, 0.25]].map(|row| row.map(single)));
+}
+
+#[test]
+fn one_kernel_divides_with_and_without_ftz() {
+    let code = ".reg .b32 %kept, %flushed; div.rn.f32 %kept, %a, %b; div.rn.ftz.f32 %flushed, %a, %b;
+                mov.b64 %d, {%kept, %flushed}";
+    check(code, [64, 32, 32], &[[0x80_0000, single(2.0), 0x40_0000]]);
+}
+
+#[test]
+fn counts_of_64_bit_values_are_32_bit() {
+    check("popc.b64 %d, %a; add.u32 %d, %d, 1", [32, 64], &[[u64::MAX, 65]]);
+    check("clz.b64 %d, %a; add.u32 %d, %d, 1", [32, 64], &[[1, 64], [0, 65]]);
+}
+
+#[test]
+fn max_ignores_nan_unless_told_not_to() {
+    for (bits, nan) in [(16, 0x7fff), (32, 0x7fff_ffff)] {
+        check(&format!("max.f{bits} %d, %a, %b"), [bits; 3], &[[0, nan, 0], [nan, 0, 0]]);
+        let code =
+            format!(".reg .pred %p; max.NaN.f{bits} %a, %a, %b; setp.nan.f{bits} %p, %a, %a; selp.b32 %d, 1, 0, %p");
+        check(&code, [32, bits, bits], &[[0, nan, 1], [nan, 0, 1], [0, 0, 0]]);
+    }
+}
+
+#[test]
+fn predicates_negate_and_pointers_compare() {
+    let code = ".reg .pred %p; setp.eq.u64 %p, %a, 0; not.pred %p, %p; selp.b32 %d, 1, 0, %p";
+    check(code, [32, 64], &[[0, 0], [1 << 40, 1]]);
+}
+
+#[test]
+fn ldu_loads_and_warp_sz_is_32() {
+    check("ldu.global.u32 %d, [%row]; add.u32 %d, %d, WARP_SZ", [32; 2], &[[10, 42]]);
+}

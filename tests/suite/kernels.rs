@@ -1,0 +1,211 @@
+//! Small whole kernels, each for a fault that other CUDA translators or Intel's compilers have had.
+
+use anyhow::Result;
+use tests::{Isolated, context, on_nvidia};
+
+const HEADER: &str = ".version 8.0\n.target sm_80\n.address_size 64\n";
+
+/// A kernel `name(out)` in which `%out` is that pointer, `%t` is `%tid.x` and `%own` is the address of word `%t`.
+fn kernel(name: &str, body: &str) -> String {
+    format!(
+        ".visible .entry {name}(.param .u64 .ptr .align 1 out) {{
+            .reg .b64 %out, %own, %d<4>; .reg .b32 %t, %r<16>; .reg .b16 %h; .reg .pred %p<2>;
+            ld.param.u64 %out, [out]; cvta.to.global.u64 %out, %out;
+            mov.u32 %t, %tid.x; mad.wide.u32 %own, %t, 4, %out;
+            {body}
+            ret;
+        }}\n"
+    )
+}
+
+fn run_module(items: &str, name: &str, grid: [u32; 3], block: [u32; 3], words: usize) -> Result<Vec<u32>> {
+    let context = context();
+    let (module, out) = (context.load(&format!("{HEADER}{items}"))?, context.zeroed(words)?);
+    let mut function = module.kernel(name)?;
+    function.dynamic_shared_bytes = 64;
+    // SAFETY: each test sizes the buffer for its kernel.
+    unsafe { function.launch(grid, block, &[&out])? };
+    out.read()
+}
+
+/// One word for each thread of a single block.
+fn run(declarations: &str, body: &str, threads: u32) -> Vec<u32> {
+    let items = format!("{declarations}\n{}", kernel("test", body));
+    run_module(&items, "test", [1; 3], [threads, 1, 1], threads as usize).unwrap()
+}
+
+fn each(threads: u32, value: impl Fn(u32) -> u32) -> Vec<u32> {
+    (0..threads).map(value).collect()
+}
+
+#[test]
+fn every_id_and_size_component_is_right() {
+    let names =
+        ["tid", "ctaid", "ntid", "nctaid"].map(|register| ["x", "y", "z"].map(|axis| format!("%{register}.{axis}")));
+    let mut body: String = (0..).zip(names.as_flattened()).map(|(i, name)| format!("mov.u32 %r{i}, {name};")).collect();
+    body += "mov.u32 %t, 0;";
+    body.extend((0..6).rev().map(|i| format!("mad.lo.u32 %t, %t, %r{}, %r{i};", i + 6)));
+    body += "mad.wide.u32 %own, %t, 48, %out;";
+    body.extend((0..12).map(|i| format!("st.global.u32 [%own+{}], %r{i};", 4 * i)));
+
+    let sizes = [5, 3, 2, 4, 7, 6];
+    let threads: u32 = sizes.iter().product();
+    let got = run_module(&kernel("ids", &body), "ids", [4, 7, 6], [5, 3, 2], 12 * threads as usize).unwrap();
+    for (thread, row) in (0..).zip(got.chunks(12)) {
+        let ids = (0..6).map(|axis| thread / sizes[..axis].iter().product::<u32>() % sizes[axis]);
+        assert_eq!(row, ids.chain(sizes).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn variables_without_an_initialiser_are_zero() {
+    drop(context().upload(&[u32::MAX; 1 << 16]).unwrap());
+    let body = "mov.u64 %d0, bare; mad.wide.u32 %d0, %t, 4, %d0; ld.global.u32 %r0, [%d0];
+                mov.u64 %d1, partial; mad.wide.u32 %d1, %t, 4, %d1; ld.global.u32 %r1, [%d1];
+                or.b32 %r0, %r0, %r1; st.global.u32 [%own], %r0;";
+    let got = run(".global .u32 bare[256]; .global .u32 partial[256] = {7, 8};", body, 256);
+    assert_eq!(got, each(256, |t| if t < 2 { 7 + t } else { 0 }));
+}
+
+#[test]
+fn dynamic_shared_memory_takes_any_declared_type() {
+    let body = "mov.u64 %d0, tile; mad.wide.u32 %d0, %t, 8, %d0; mov.b64 %d1, {%t, %t}; st.shared.u64 [%d0], %d1;
+                bar.sync 0; ld.shared.u64 %d2, [tile+24]; mov.b64 {%r0, %r1}, %d2;
+                add.u32 %r0, %r0, %r1; st.global.u32 [%own], %r0;";
+    for element in ["b8", "b32"] {
+        assert_eq!(run(&format!(".extern .shared .align 8 .{element} tile[];"), body, 8), [6; 8]);
+    }
+}
+
+#[test]
+fn a_barrier_orders_global_memory() {
+    let body = "add.u32 %r0, %t, 100; st.global.u32 [%own], %r0; bar.sync 0;
+                xor.b32 %r1, %t, 96; mad.wide.u32 %d0, %r1, 4, %out; ld.global.u32 %r0, [%d0]; bar.sync 0;
+                st.global.u32 [%own], %r0;";
+    assert_eq!(run("", body, 128), each(128, |t| (t ^ 96) + 100));
+}
+
+#[test]
+fn a_barrier_does_not_wait_for_threads_that_returned() {
+    Isolated::default().run(|| {
+        let body = "setp.ge.u32 %p0, %t, 40; @%p0 ret;
+                    mov.u32 %r0, tile; mad.lo.u32 %r1, %t, 4, %r0; add.u32 %r2, %t, 1; st.shared.u32 [%r1], %r2;
+                    bar.sync 0;
+                    mad.lo.s32 %r1, %t, -4, %r0; ld.shared.u32 %r2, [%r1+156]; st.global.u32 [%own], %r2;";
+        assert_eq!(run(".shared .u32 tile[40];", body, 128), each(128, |t| 40u32.saturating_sub(t)));
+    });
+}
+
+#[test]
+fn trap_ends_its_block_and_fails_the_launch() {
+    Isolated::default().run(|| {
+        let error = run_module(&kernel("test", "trap;"), "test", [1; 3], [1; 3], 1).unwrap_err();
+        assert!(error.to_string().contains("CUDA_ERROR_LAUNCH_FAILED"), "{error}");
+    });
+}
+
+#[test]
+fn shuffles_keep_their_lanes_near_branches() {
+    let body = "mov.u32 %r0, %ctaid.x; setp.ne.u32 %p0, %r0, 0; @%p0 ret;
+                add.u32 %r1, %t, 50; shfl.sync.idx.b32 %r1, %r1, 1, 31, -1; st.global.u32 [%own], %r1;";
+    assert_eq!(run_module(&kernel("test", body), "test", [2, 1, 1], [32, 1, 1], 32).unwrap(), [51; 32]);
+
+    let body = "cvt.u16.u32 %h, %t; sub.u16 %h, %h, 9; cvt.u32.u16 %r0, %h; shfl.sync.bfly.b32 %r0, %r0, 3, 31, -1;
+                cvt.u16.u32 %h, %r0; setp.lt.u32 %p0, %t, 20; @%p0 st.global.u16 [%own], %h;";
+    assert_eq!(run("", body, 32), each(32, |t| if t < 20 { (t ^ 3).wrapping_sub(9) & 0xffff } else { 0 }));
+
+    // Intel's CPU vectoriser starts its lanes at a lower bound that guards the whole kernel.
+    let body = "setp.lt.u32 %p0, %t, 5; @%p0 ret; vote.sync.ballot.b32 %r0, !%p0, -1; st.global.u32 [%own], %r0;";
+    assert_eq!(
+        run("", body, 64),
+        each(64, |t| if t < 5 {
+            0
+        } else if t < 32 {
+            !31
+        } else {
+            !0
+        })
+    );
+}
+
+#[test]
+fn a_wide_atomic_after_a_loop_of_shuffles_counts_once() {
+    let body = "mov.u32 %r0, 0; mov.f64 %d0, 0d0000000000000000; cvt.rn.f64.u32 %d1, %t;
+        AGAIN:  mov.b64 {%r1, %r2}, %d1; shfl.sync.idx.b32 %r1, %r1, %r0, 31, -1; shfl.sync.idx.b32 %r2, %r2, %r0, 31, -1;
+                mov.b64 %d2, {%r1, %r2}; setp.eq.u32 %p0, %r0, %t; @%p0 bra NEXT;
+                add.f64 %d2, %d2, 0d4000000000000000; rsqrt.approx.f64 %d2, %d2; setp.lt.f64 %p1, %d2, 0d3FF0000000000000;
+                @%p1 add.f64 %d0, %d0, 0d3FF0000000000000;
+        NEXT:   add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 32; @%p0 bra AGAIN;
+                cvt.rzi.u64.f64 %d0, %d0; red.global.add.u64 [%out], %d0;";
+    assert_eq!(run("", body, 32)[..2], [32 * 31, 0]);
+}
+
+#[test]
+fn file_and_noreturn_directives_load() {
+    let declarations = ".file 1 \"a b; {c}.cu\", 1700000000, 42\n.func stop() .noreturn { trap; }";
+    let body = ".loc 1 3 5\nsetp.gt.u32 %p0, %t, 100; @%p0 call stop, (); st.global.u32 [%own], %t;";
+    assert_eq!(run(declarations, body, 4), [0, 1, 2, 3]);
+}
+
+#[test]
+fn a_scalar_load_into_a_pair_is_an_error_or_works() {
+    let items = kernel(
+        "test",
+        "st.global.u64 [%out], 0x500000004; ld.global.b64 {%r0, %r1}, [%out]; st.global.u32 [%out], %r1;",
+    );
+    match run_module(&items, "test", [1; 3], [1; 3], 2) {
+        Ok(words) => assert_eq!(words, [5, 5]),
+        Err(error) => assert!(format!("{error:#}").contains("CUDA_ERROR_INVALID_PTX"), "{error:#}"),
+    }
+}
+
+#[test]
+fn an_unsupported_instruction_fails_only_its_kernel() {
+    let outcome = Isolated::default().run(|| {
+        let text = format!(
+            ".version 8.0\n.target sm_90\n.address_size 64\n{}{}",
+            kernel("clustered", "barrier.cluster.arrive; barrier.cluster.wait;"),
+            kernel("plain", "st.global.u32 [%own], 9;")
+        );
+        let context = context();
+        let (module, out) = (context.load(&text).unwrap(), context.zeroed::<u32>(1).unwrap());
+        // SAFETY: one thread writes one word.
+        let launch = |name| unsafe { module.kernel(name)?.launch([1; 3], [1; 3], &[&out]) };
+        assert_eq!(launch("clustered").is_ok(), on_nvidia());
+        launch("plain").unwrap();
+        assert_eq!(out.read().unwrap(), [9]);
+    });
+    let names_all = ["clustered", "line 8", "barrier.cluster"].iter().all(|part| outcome.stderr.contains(part));
+    assert!(names_all || on_nvidia(), "{outcome}");
+}
+
+#[test]
+fn f64_in_one_kernel_leaves_the_others_alone() {
+    let wide = "mov.s32 %r0, -7; add.s32 %r0, %r0, %t; cvt.rn.f64.s32 %d0, %r0; st.global.f64 [%out], %d0;";
+    let items = kernel("wide", wide) + &kernel("narrow", "cvt.rn.f32.u32 %r0, %t; st.global.f32 [%own], %r0;");
+    assert_eq!(run_module(&items, "narrow", [1; 3], [2, 1, 1], 2).unwrap(), [0, 1f32.to_bits()]);
+    assert_eq!(run_module(&items, "wide", [1; 3], [1; 3], 2).unwrap(), [0, ((-7f64).to_bits() >> 32) as u32]);
+}
+
+#[test]
+fn ptx_as_people_write_it_means_the_same() {
+    let body =
+        "/* a\n comment */ mov.u32\t%r0,0x10 ; // another }\n add.u32 %r0, %r0, 010U; st.u32.global [ %own + 0 ], %r0;";
+    let items = kernel("test", body).replace('\n', "\r\n");
+    assert_eq!(run_module(&items, "test", [1; 3], [1; 3], 1).unwrap(), [24]);
+}
+
+#[test]
+fn the_oldest_supported_isa_runs() {
+    let text = ".version 3.2\n.target sm_30\n.address_size 64
+        .entry old(.param .u64 out) {
+            .reg .u64 %d; .reg .f32 %f;
+            ld.param.u64 %d, [out]; mov.f32 %f, 0f40000000; mad.rn.f32 %f, %f, %f, 1.5; st.global.f32 [%d], %f;
+            exit;
+        }";
+    let context = context();
+    let (module, out) = (context.load(text).unwrap(), context.zeroed::<f32>(1).unwrap());
+    // SAFETY: one thread writes one word.
+    unsafe { module.kernel("old").unwrap().launch([1; 3], [1; 3], &[&out]).unwrap() };
+    assert_eq!(out.read().unwrap(), [5.5]);
+}
