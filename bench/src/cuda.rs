@@ -1,7 +1,8 @@
 //! A workload through the CUDA driver API.
 
 use anyhow::Result;
-use cuda_client::{Buffer, Context, Kernel, Module};
+use cuda_api::{CU_STREAM_CAPTURE_MODE_GLOBAL, CUgraph, CUgraphExec};
+use cuda_client::{Buffer, Context, Kernel, Module, check};
 
 use crate::workload::{Argument, Prepared, Workload};
 
@@ -17,10 +18,27 @@ impl<'a> CudaLaunch<'a> {
         let buffers = workload.initial_buffers().map(|words| context.upload(words)).collect::<Result<_>>()?;
         Ok(Self { context, workload, kernel: module.kernel(workload.name)?, buffers })
     }
-}
 
-impl Prepared for CudaLaunch<'_> {
-    fn launch(&self) -> Result<()> {
+    /// Captures `launches` launches, and returns a function that replays them and waits.
+    pub fn graph(&self, launches: u32) -> Result<impl Fn() -> Result<()>> {
+        let (context, api, mut kernel) = (self.context, self.context.api, self.kernel);
+        let (mut graph, mut executable) = (CUgraph::default(), CUgraphExec::default());
+        // SAFETY: the pointers are to locals.
+        unsafe {
+            check(api.cuStreamCreate(&mut kernel.stream, 0), "cuStreamCreate")?;
+            check(api.cuStreamBeginCapture_v2(kernel.stream, CU_STREAM_CAPTURE_MODE_GLOBAL), "cuStreamBeginCapture")?;
+            (0..launches).try_for_each(|_| self.launch_as(kernel))?;
+            check(api.cuStreamEndCapture(kernel.stream, &mut graph), "cuStreamEndCapture")?;
+            check(api.cuGraphInstantiateWithFlags(&mut executable, graph, 0), "cuGraphInstantiate")?;
+        }
+        Ok(move || {
+            // SAFETY: the function borrows `self`, which owns what the graph uses.
+            check(unsafe { api.cuGraphLaunch(executable, kernel.stream) }, "cuGraphLaunch")?;
+            context.synchronize()
+        })
+    }
+
+    fn launch_as(&self, kernel: Kernel) -> Result<()> {
         let mut buffers = self.buffers.iter();
         let arguments = self.workload.arguments.iter().map(|argument| match argument {
             Argument::Scalar(word) => word as &dyn cuda_client::Argument,
@@ -28,7 +46,13 @@ impl Prepared for CudaLaunch<'_> {
         });
         let ([gx, gy], [bx, by]) = (self.workload.grid, self.workload.block);
         // SAFETY: the suite describes each kernel's arguments.
-        unsafe { self.kernel.launch([gx, gy, 1], [bx, by, 1], &arguments.collect::<Vec<_>>()) }
+        unsafe { kernel.launch([gx, gy, 1], [bx, by, 1], &arguments.collect::<Vec<_>>()) }
+    }
+}
+
+impl Prepared for CudaLaunch<'_> {
+    fn launch(&self) -> Result<()> {
+        self.launch_as(self.kernel)
     }
 
     fn wait(&self) -> Result<()> {

@@ -2,38 +2,51 @@
 
 use std::fs;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use cuda_client::Context;
 
 use crate::cuda::CudaLaunch;
 use crate::opencl::OpenCl;
-use crate::timing::best_of;
+use crate::report::Table;
+use crate::timing::{best_of, geometric_mean};
 use crate::workload::{INDEX_TYPES, Prepared, Workload};
 
-/// Seconds for one launch and the wait for it.
-pub struct Times {
-    pub ours: f64,
-    /// For each of [`INDEX_TYPES`].
-    pub twins: [f64; 2],
-}
+pub type SpeedUps = Vec<(&'static str, f64)>;
 
-impl Times {
-    pub fn speed_up(&self) -> f64 {
-        self.twins[0].min(self.twins[1]) / self.ours
+/// Returns the table, and each kernel's speed-up over its faster twin.
+pub fn measure(context: Context, opencl: &OpenCl, workloads: &[Workload], rounds: u32) -> Result<(String, SpeedUps)> {
+    let mut table = Table::new(&[("Kernel", 16), ("Kind", 16)], &["CUDA, µs", "int, µs", "long, µs", "Speed-up"]);
+    let mut speed_ups = Vec::new();
+    for workload in workloads {
+        match time(context, opencl, workload, rounds) {
+            Ok(times @ [ours, narrow, wide]) => {
+                let speed_up = narrow.min(wide) / ours;
+                let [ours, narrow, wide] = times.map(|seconds| format!("{:.0}", seconds * 1e6));
+                table.row(&[workload.name, workload.kind, &ours, &narrow, &wide, &format!("{speed_up:.2}")]);
+                speed_ups.push((workload.name, speed_up));
+            }
+            Err(error) => eprintln!("{} FAILED: {error:#}", workload.name),
+        }
     }
+    let ratios = speed_ups.iter().map(|&(_, ratio)| ratio);
+    for (label, ratio) in
+        [("Geometric mean", geometric_mean(ratios.clone())), ("Lowest", ratios.fold(f64::NAN, f64::min))]
+    {
+        table.row(&[label, "", "", "", "", &format!("{ratio:.2}")]);
+    }
+    ensure!(speed_ups.len() == workloads.len(), "some kernels failed");
+    Ok((table.finish(), speed_ups))
 }
 
-pub fn measure(context: Context, opencl: &OpenCl, workload: &Workload, rounds: u32) -> Result<Times> {
+/// Seconds for a launch and the wait for it: ours, then a twin for each of [`INDEX_TYPES`].
+fn time(context: Context, opencl: &OpenCl, workload: &Workload, rounds: u32) -> Result<[f64; 3]> {
     let module = context.load(&fs::read_to_string(workload.ptx()?)?)?;
     let ours = CudaLaunch::new(context, &module, workload)?;
     let (narrow, wide) = (opencl.prepare(workload, INDEX_TYPES[0])?, opencl.prepare(workload, INDEX_TYPES[1])?);
 
-    let run = |prepared: &dyn Prepared| prepared.launch().and_then(|()| prepared.wait());
-    let results = |prepared: &dyn Prepared| run(prepared).and_then(|()| prepared.buffers());
+    let results = |prepared: &dyn Prepared| prepared.run(1).and_then(|()| prepared.buffers());
     let reference = results(&narrow)?;
     workload.compare(&results(&wide)?, &reference).context("the twins disagree")?;
     workload.compare(&results(&ours)?, &reference).context("wrong result")?;
-
-    let [ours, narrow, wide] = best_of(rounds, [&|| run(&ours), &|| run(&narrow), &|| run(&wide)])?;
-    Ok(Times { ours, twins: [narrow, wide] })
+    best_of(rounds, [&|| ours.run(1), &|| narrow.run(1), &|| wide.run(1)])
 }

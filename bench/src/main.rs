@@ -1,8 +1,12 @@
 //! The benchmark. `docs/performance.md` describes the method.
 
+mod chart;
 mod cuda;
+mod gpu_code;
 mod kernels;
 mod opencl;
+mod overheads;
+mod report;
 mod suite;
 mod timing;
 mod workload;
@@ -19,7 +23,7 @@ use toolchain::workspace;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
 struct Options {
-    /// Run only the kernels whose name or kind contains one of these.
+    /// Take only the kernels whose name or kind contains one of these.
     filters: Vec<String>,
     /// Take the best of 6 runs, not 24.
     #[arg(long)]
@@ -27,45 +31,64 @@ struct Options {
     /// Use every core. Timings are less steady.
     #[arg(long)]
     all_cores: bool,
-    /// The libcuda.so.1 to measure [default: a fresh release build].
+    /// The libcuda.so.1 to measure, with the zluda command beside it [default: a fresh release build].
     #[arg(long)]
     library: Option<PathBuf>,
+    /// Instead, count what Intel's GPU compiler makes of the kernels for these devices.
+    #[arg(long, num_args = 0..=1, require_equals = true, value_delimiter = ',', default_missing_value = "bmg,pvc,dg2")]
+    gpu_code: Vec<String>,
+    /// Instead, time launches, the JIT and start-up.
+    #[arg(long)]
+    overheads: bool,
+    /// Measure everything, and rewrite the tables and the chart of docs/performance.md.
+    #[arg(long, conflicts_with_all = ["filters", "quick", "all_cores", "gpu_code", "overheads"])]
+    report: bool,
+    /// Be the fresh process that one of the overheads needs.
+    #[arg(long, hide = true)]
+    probe: Option<overheads::Probe>,
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    let library = match &options.library {
+        Some(library) => std::path::absolute(library)?,
+        None if options.report || options.overheads || !options.gpu_code.is_empty() => {
+            workspace::build_release()?.join("libcuda.so.1")
+        }
+        None => workspace::build_driver()?,
+    };
+    if let Some(probe) = options.probe {
+        return probe.run(&library);
+    }
+
     let mut workloads = suite::workloads();
     let matches = |text: &str| options.filters.iter().any(|filter| text.contains(filter));
     workloads.retain(|workload| options.filters.is_empty() || matches(workload.name) || matches(workload.kind));
     ensure!(!workloads.is_empty(), "no kernel matches");
-
-    let library = options.library.clone().map_or_else(workspace::build_driver, Ok)?;
+    if !options.gpu_code.is_empty() {
+        return gpu_code::measure(&library, &workloads, &options.gpu_code).map(drop);
+    }
 
     if !options.all_cores {
         // Before the runtime starts, so that its threads inherit this.
         let core = core_affinity::get_core_ids().and_then(|mut cores| cores.pop()).context("cannot list cores")?;
         ensure!(core_affinity::set_for_current(core), "cannot pin to one core");
     }
-    let context = Context::primary(Api::open(&std::path::absolute(library)?)?, 0)?;
-    let device = context.device_name()?;
-    let opencl = if device.contains("CPU") { OpenCl::on_cpu() } else { OpenCl::on_gpu() }?;
-
+    let context = Context::primary(Api::open(&library)?, 0)?;
+    let (device, rounds) = (context.device_name()?, if options.quick { 6 } else { 24 });
+    let opencl = OpenCl::on(device.contains("CPU"))?;
     println!("{device}; PTX is in {}\n", workload::output_folder()?.display());
-    println!("{:16} {:15} {:>10} {:>10} {:>10} {:>9}", "kernel", "kind", "ours, us", "int, us", "long, us", "speed-up");
-    let mut speed_ups = Vec::new();
-    for workload in &workloads {
-        print!("{:16} {:15} ", workload.name, workload.kind);
-        match kernels::measure(context, &opencl, workload, if options.quick { 6 } else { 24 }) {
-            Ok(times) => {
-                let [ours, narrow, wide] = [times.ours, times.twins[0], times.twins[1]].map(|seconds| seconds * 1e6);
-                println!("{ours:10.0} {narrow:10.0} {wide:10.0} {:9.2}", times.speed_up());
-                speed_ups.push(times.speed_up());
-            }
-            Err(error) => println!("FAILED: {error:#}"),
-        }
+    if options.overheads {
+        return overheads::measure(&library, context, &opencl, rounds).map(drop);
     }
-    let lowest = speed_ups.iter().copied().fold(f64::INFINITY, f64::min);
-    println!("\ngeometric mean {:.2}, lowest {lowest:.2}", timing::geometric_mean(speed_ups.iter().copied()));
-    ensure!(speed_ups.len() == workloads.len(), "some kernels failed");
+
+    let (kernels, speed_ups) = kernels::measure(context, &opencl, &workloads, rounds)?;
+    if options.report {
+        let overheads = overheads::measure(&library, context, &opencl, rounds)?;
+        let gpu_code = gpu_code::measure(&library, &workloads, &["bmg", "pvc", "dg2"].map(String::from))?;
+        let device = format!("Device: {device}, pinned to one core.\n");
+        let sections = [("device", device), ("kernels", kernels), ("overheads", overheads), ("gpu-code", gpu_code)];
+        report::publish(&sections, &chart::speed_ups(&speed_ups))?;
+    }
     Ok(())
 }

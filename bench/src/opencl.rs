@@ -76,14 +76,12 @@ pub struct OpenCl {
 }
 
 impl OpenCl {
-    /// Intel's CPU runtime, which is also what our CPU driver runs on.
-    pub fn on_cpu() -> Result<Self> {
-        Self::open(&zluda_setup::cpu_runtime::library()?, DEVICE_TYPE_CPU)
-    }
-
-    /// The system's first Intel GPU.
-    pub fn on_gpu() -> Result<Self> {
-        Self::open(Path::new("libOpenCL.so.1"), DEVICE_TYPE_GPU)
+    /// Intel's CPU runtime, which is also what our CPU driver runs on, or else the system's first Intel GPU.
+    pub fn on(cpu: bool) -> Result<Self> {
+        match cpu {
+            true => Self::open(&zluda_setup::cpu_runtime::library()?, DEVICE_TYPE_CPU),
+            false => Self::open(Path::new("libOpenCL.so.1"), DEVICE_TYPE_GPU),
+        }
     }
 
     fn open(path: &Path, device_type: u64) -> Result<Self> {

@@ -42,6 +42,12 @@ fn row_starts(rows: u32, lengths: Range<u32>) -> (Argument, u32) {
     (Argument::Buffer(starts), entries)
 }
 
+/// A launch that does next to nothing.
+pub fn tiny() -> Workload {
+    let arguments = vec![int(32), float(0.5), floats(32, 0.0..1.0), zeros(32)];
+    Workload { name: "saxpy", kind: "tiny", grid: [1, 1], block: [32, 1], check: Check::Floats, arguments }
+}
+
 pub fn workloads() -> Vec<Workload> {
     use Check::{Exact, Floats};
     fastrand::seed(1);

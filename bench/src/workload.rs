@@ -38,6 +38,11 @@ pub trait Prepared {
     fn launch(&self) -> Result<()>;
     fn wait(&self) -> Result<()>;
     fn buffers(&self) -> Result<Vec<Vec<u32>>>;
+
+    fn run(&self, launches: u32) -> Result<()> {
+        (0..launches).try_for_each(|_| self.launch())?;
+        self.wait()
+    }
 }
 
 /// Where the benchmark leaves its files.

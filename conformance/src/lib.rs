@@ -55,6 +55,10 @@ pub struct Case {
 }
 
 impl Case {
+    pub fn family(&self) -> &str {
+        self.name.split_once('/').map_or(&self.name, |(family, _)| family)
+    }
+
     /// Fails with the first wrong lane and its inputs.
     pub fn run(&self, context: &Context) -> Result<()> {
         let inputs: Vec<Vec<u64>> = self.inputs.iter().map(|key| decode(&RECORDING.columns[key])).collect();

@@ -64,7 +64,12 @@ impl Context {
 
     /// A failure's message holds the status and the JIT log.
     pub fn load(&self, ptx: &str) -> Result<Module> {
-        let (text, mut handle, mut log) = (CString::new(ptx)?, CUmodule::default(), [0u8; 4096]);
+        self.load_image(ptx.as_bytes())
+    }
+
+    /// Loads PTX, or a whole fatbin or cubin.
+    pub fn load_image(&self, image: &[u8]) -> Result<Module> {
+        let (text, mut handle, mut log) = ([image, b"\0"].concat(), CUmodule::default(), [0u8; 4096]);
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), std::ptr::without_provenance_mut(log.len())];
         // SAFETY: the text ends in NUL, and the options describe `log`.

@@ -6,5 +6,5 @@ mod process;
 
 pub use cuda_client::{Api, Argument, Buffer, Context, Kernel, Module, check};
 pub use known_failures::{Verdicts, is_selected};
-pub use library::{context, cu, library, on_nvidia, program};
+pub use library::{command, context, cu, library, on_nvidia, program};
 pub use process::{Isolated, Limits, Outcome, supervise};

@@ -20,6 +20,15 @@ pub fn library() -> &'static Path {
     &PATH
 }
 
+/// The `zluda` command beside the library that `ZLUDA_TEST_LIBRARY` names, or else a fresh release build of it.
+pub fn command() -> &'static Path {
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| match env::var_os(LIBRARY_VARIABLE) {
+        Some(_) => library().with_file_name("zluda"),
+        None => workspace::build_release().expect("building the command").join("zluda"),
+    });
+    &PATH
+}
+
 /// Whether the library is NVIDIA's, which is the case when our CPU driver does not lie beside it.
 pub fn on_nvidia() -> bool {
     !library().with_file_name("liblevel_zero_cpu.so").exists()

@@ -8,15 +8,11 @@ fn run_family(family: &str) {
     let mut verdicts = Verdicts::default();
     for (index, case) in cases().iter().enumerate() {
         let name = format!("conformance/{}", case.name);
-        if family_of(&case.name) == family && is_selected(&name) {
+        if case.family() == family && is_selected(&name) {
             verdicts.add(&name, supervisor.run(index).unwrap());
         }
     }
     verdicts.conclude();
-}
-
-fn family_of(name: &str) -> &str {
-    name.split_once('/').expect("a case is named family/form").0
 }
 
 macro_rules! families {
@@ -32,7 +28,7 @@ macro_rules! families {
         fn every_case_has_a_test() {
             assert_eq!(cases().len(), 1830);
             for case in cases() {
-                assert!([$(stringify!($family)),*].contains(&family_of(&case.name)), "{}", case.name);
+                assert!([$(stringify!($family)),*].contains(&case.family()), "{}", case.name);
             }
         }
     };

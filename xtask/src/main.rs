@@ -1,5 +1,6 @@
 //! Development tasks. Each does its own set-up.
 
+mod fuzz;
 mod modules;
 mod setup;
 mod test;
@@ -22,6 +23,8 @@ enum Task {
     Demo,
     /// Run the tests.
     Test(test::Options),
+    /// Fuzz a reader, with cargo-fuzz and nightly Rust.
+    Fuzz(fuzz::Options),
     /// Run the benchmark.
     #[command(disable_help_flag = true)]
     Bench {
@@ -35,6 +38,7 @@ fn main() -> ExitCode {
         Task::Setup => setup::everything(),
         Task::Demo => demo(),
         Task::Test(options) => test::all(&options),
+        Task::Fuzz(options) => fuzz::fuzz(&options),
         Task::Bench { arguments } => bench(&arguments),
     };
     result.inspect_err(|error| eprintln!("xtask: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
