@@ -14,6 +14,8 @@ macro_rules! declare_api {
         /// The functions of a loader, or of a driver that is opened directly.
         pub struct Api {
             $($(pub $name: unsafe extern "C" fn($($type),*) -> ze_result_t,)*)*
+            /// False for a loader from before 1.6, however new its drivers are.
+            pub has_list_synchronisation: bool,
         }
 
         impl Api {
@@ -24,7 +26,9 @@ macro_rules! declare_api {
             pub unsafe fn open(path: &std::ffi::OsStr) -> Result<Self, libloading::Error> {
                 // SAFETY: the caller vouches for the library's initialisers.
                 let library = std::mem::ManuallyDrop::new(unsafe { libloading::Library::new(path) }?);
-                Ok(Self { $($($name: {
+                // SAFETY: the symbol is not used.
+                let has_list_synchronisation = unsafe { library.get::<usize>(b"zeCommandListHostSynchronize") }.is_ok();
+                Ok(Self { has_list_synchronisation, $($($name: {
                     unsafe extern "C" fn missing($(_: $type),*) -> ze_result_t {
                         ZE_RESULT_ERROR_UNSUPPORTED_FEATURE
                     }

@@ -1,0 +1,118 @@
+use level_zero_sys::*;
+use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_NONE, PROT_READ, PROT_WRITE};
+use std::fs::File;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::path::{Path, PathBuf};
+
+pub const RUNTIME_LIBRARY: &str = "libintelocl.so";
+
+/// The copies of the runtime that are registered with the system's OpenCL.
+pub fn system_runtimes() -> impl Iterator<Item = PathBuf> {
+    let vendors = std::fs::read_dir("/etc/OpenCL/vendors").into_iter().flatten().flatten();
+    let libraries = vendors.filter_map(|vendor| std::fs::read_to_string(vendor.path()).ok());
+    libraries.map(|library| PathBuf::from(library.trim())).filter(|path| path.ends_with(RUNTIME_LIBRARY))
+}
+
+pub fn open_library(path: &Path) -> Result<libloading::Library, libloading::Error> {
+    // SAFETY: the library is Intel's runtime, whose initialisers ask nothing of us.
+    unsafe { libloading::Library::new(path) }
+}
+
+/// Runs `work`, and undoes what it did to signal handlers. The runtime's LLVM takes over most of them.
+pub fn keeping_signal_handlers<T>(work: impl FnOnce() -> T) -> T {
+    let handler = |signal| {
+        // SAFETY: zero is a valid action, and nothing is changed.
+        unsafe {
+            let mut action = std::mem::zeroed::<libc::sigaction>();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action
+        }
+    };
+    let before: Vec<_> = (1..32).map(|signal| (signal, handler(signal))).collect();
+    let result = work();
+    for (signal, action) in before.iter().filter(|(signal, old)| handler(*signal).sa_sigaction != old.sa_sigaction) {
+        // SAFETY: it was this signal's action a moment ago.
+        unsafe { libc::sigaction(*signal, action, std::ptr::null_mut()) };
+    }
+    result
+}
+
+/// # Safety
+/// With `MAP_FIXED`, the range is the caller's to replace.
+unsafe fn mmap(address: usize, size: usize, protection: i32, flags: i32, file: i32, offset: usize) -> Option<usize> {
+    let start = unsafe { libc::mmap(address as _, size, protection, flags, file, offset as _) };
+    (start != libc::MAP_FAILED).then_some(start as usize)
+}
+
+pub fn map_memory(size: usize) -> Option<usize> {
+    // SAFETY: the mapping is new.
+    unsafe {
+        let start = mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)?;
+        libc::madvise(start as _, size, libc::MADV_HUGEPAGE);
+        Some(start)
+    }
+}
+
+const RESERVED: i32 = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+/// Reserves addresses, at `hint` if they are free.
+pub fn reserve(hint: usize, size: usize, alignment: usize) -> Option<usize> {
+    // SAFETY: the mappings are new, and only their own ends are cut off.
+    unsafe {
+        let start = mmap(hint, size, PROT_NONE, RESERVED, -1, 0)?;
+        if start.is_multiple_of(alignment) {
+            return Some(start);
+        }
+        unmap(start, size);
+        let start = mmap(0, size + alignment, PROT_NONE, RESERVED, -1, 0)?;
+        let aligned = start.next_multiple_of(alignment);
+        unmap(start, aligned - start);
+        unmap(aligned + size, start + alignment - aligned);
+        Some(aligned)
+    }
+}
+
+/// # Safety
+/// The range is the caller's, and nothing uses it.
+pub unsafe fn unmap(start: usize, size: usize) {
+    unsafe { libc::munmap(start as _, size) };
+}
+
+/// # Safety
+/// The range is the caller's.
+pub unsafe fn protect(start: usize, size: usize, access: ze_memory_access_attribute_t) -> Option<()> {
+    let protection = match access {
+        ZE_MEMORY_ACCESS_ATTRIBUTE_READWRITE => PROT_READ | PROT_WRITE,
+        ZE_MEMORY_ACCESS_ATTRIBUTE_READONLY => PROT_READ,
+        _ => PROT_NONE,
+    };
+    (unsafe { libc::mprotect(start as _, size, protection) } == 0).then_some(())
+}
+
+/// Memory that can be mapped at several addresses.
+pub struct Pages(File);
+
+impl Pages {
+    pub fn new(size: usize) -> Option<Self> {
+        // SAFETY: the descriptor is new, so nobody else owns it.
+        let file = unsafe {
+            let descriptor = libc::memfd_create(c"level_zero_cpu".as_ptr(), libc::MFD_CLOEXEC);
+            (descriptor >= 0).then(|| File::from_raw_fd(descriptor))?
+        };
+        file.set_len(size as u64).ok().map(|()| Self(file))
+    }
+
+    /// # Safety
+    /// The range is reserved.
+    pub unsafe fn map(&self, start: usize, size: usize, offset: usize) -> Option<()> {
+        unsafe { mmap(start, size, PROT_NONE, MAP_SHARED | MAP_FIXED, self.0.as_raw_fd(), offset) }.map(drop)
+    }
+
+    /// Leaves the range reserved.
+    ///
+    /// # Safety
+    /// The range was mapped with [`Pages::map`], and nothing uses it.
+    pub unsafe fn unmap(start: usize, size: usize) -> Option<()> {
+        unsafe { mmap(start, size, PROT_NONE, RESERVED | MAP_FIXED, -1, 0) }.map(drop)
+    }
+}

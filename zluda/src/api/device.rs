@@ -1,0 +1,79 @@
+//! Devices.
+
+use crate::abi::c_text;
+use crate::driver::devices;
+use crate::prelude::*;
+use crate::settings::settings;
+use std::ffi::CStr;
+
+pub fn cuDeviceGetCount(count: &mut i32) -> Result {
+    *count = devices()?.len() as i32;
+    Ok(())
+}
+
+pub fn cuDeviceGet(out: &mut CUdevice, device: &Device) -> Result {
+    *out = device.ordinal;
+    Ok(())
+}
+
+pub unsafe fn cuDeviceGetName(name: *mut c_char, size: i32, device: &Device) -> Result {
+    unsafe { c_text(name, size.max(0) as usize, &device.properties().name) }.map(drop)
+}
+
+pub fn cuDeviceGetUuid(uuid: &mut CUuuid, device: &Device) -> Result {
+    uuid.bytes = device.properties().uuid.map(|byte| byte as c_char);
+    Ok(())
+}
+pub use cuDeviceGetUuid as cuDeviceGetUuid_v2;
+
+pub fn cuDeviceTotalMem_v2(bytes: &mut usize, device: &Device) -> Result {
+    *bytes = device.properties().memory_bytes as usize;
+    Ok(())
+}
+
+pub fn cuDeviceComputeCapability(major: &mut i32, minor: &mut i32, _: &Device) -> Result {
+    (*major, *minor) = (settings().architecture as i32 / 10, settings().architecture as i32 % 10);
+    Ok(())
+}
+
+pub unsafe fn cuDeviceGetPCIBusId(text: *mut c_char, size: i32, device: &Device) -> Result {
+    let [domain, bus, slot] = device.properties().pci;
+    unsafe { c_text(text, size.max(0) as usize, &format!("{domain:04X}:{bus:02X}:{slot:02X}.0")) }.map(drop)
+}
+
+pub fn cuDeviceGetByPCIBusId(out: &mut CUdevice, text: &CStr) -> Result {
+    let text = text.to_string_lossy();
+    let numbers = text.split('.').next().unwrap_or_default().split(':').map(|number| u32::from_str_radix(number, 16));
+    let pci = match numbers.collect::<std::result::Result<Vec<_>, _>>().as_deref() {
+        Ok(&[domain, bus, slot]) => [domain, bus, slot],
+        Ok(&[bus, slot]) => [0, bus, slot],
+        _ => return Err(InvalidValue),
+    };
+    *out = devices()?.iter().find(|device| device.properties().pci == pci).ok_or(InvalidDevice)?.ordinal;
+    Ok(())
+}
+
+pub fn cuDeviceCanAccessPeer(answer: &mut i32, device: &Device, peer: &Device) -> Result {
+    *answer = (device.ordinal != peer.ordinal && device.can_access(peer)?).into();
+    Ok(())
+}
+
+pub fn cuDeviceGetP2PAttribute(
+    value: &mut i32,
+    attribute: CUdevice_P2PAttribute,
+    from: &Device,
+    to: &Device,
+) -> Result {
+    ensure(from.ordinal != to.ordinal, InvalidDevice)?;
+    valid(attribute.name().is_some())?;
+    let about_access = matches!(
+        attribute,
+        CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED | CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED
+    );
+    *value = (about_access && from.can_access(to)?).into();
+    Ok(())
+}
+
+pub fn cuDeviceGetExecAffinitySupport(supported: &mut i32, kind: CUexecAffinityType, _: &Device) -> Result {
+    valid(kind < CU_EXEC_AFFINITY_TYPE_MAX).map(|()| *supported = 0)
+}

@@ -1,0 +1,49 @@
+//! Events.
+
+use crate::prelude::*;
+use crate::work::{Event, Stream, Work};
+
+pub fn cuEventCreate(out: &mut CUevent, flags: u32) -> Result {
+    let (context, timed) = (current::context()?, flags & CU_EVENT_DISABLE_TIMING == 0);
+    valid(flags < 2 * CU_EVENT_INTERPROCESS && !(timed && flags & CU_EVENT_INTERPROCESS != 0))?;
+    *out = Event { handle: unique(), context, timed, record: Mutex::default() }.register().handle;
+    Ok(())
+}
+
+pub fn cuEventDestroy_v2(event: CUevent) -> Result {
+    Event::unregister(event).map(drop)
+}
+pub use cuEventDestroy_v2 as cuEventDestroy;
+
+pub fn cuEventRecord(event: Arc<Event>, stream: Arc<Stream>) -> Result {
+    cuEventRecordWithFlags(event, stream, 0)
+}
+
+pub fn cuEventRecordWithFlags(event: Arc<Event>, stream: Arc<Stream>, flags: u32) -> Result {
+    valid(flags <= CU_EVENT_RECORD_EXTERNAL)?;
+    ensure(event.context.id == stream.context.id, InvalidHandle)?;
+    stream.enqueue(Work::Record(event))
+}
+
+pub fn cuStreamWaitEvent(stream: Arc<Stream>, event: Arc<Event>, flags: u32) -> Result {
+    valid(flags <= CU_EVENT_WAIT_EXTERNAL)?;
+    stream.enqueue(Work::Wait(event))
+}
+
+pub fn cuEventQuery(event: Arc<Event>) -> Result {
+    ensure(event.has_happened(Patience::Poll)?, NotReady)
+}
+
+pub fn cuEventSynchronize(event: Arc<Event>) -> Result {
+    event.has_happened(Patience::Wait).map(drop)
+}
+
+pub fn cuEventElapsedTime_v2(milliseconds: &mut f32, start: Arc<Event>, end: Arc<Event>) -> Result {
+    ensure(start.timed && end.timed && start.context.id == end.context.id, InvalidHandle)?;
+    start.context.health.check()?;
+    let (start, end) = start.marker()?.zip(end.marker()?).ok_or(InvalidHandle)?;
+    ensure(start.is_reached(Patience::Poll)? && end.is_reached(Patience::Poll)?, NotReady)?;
+    *milliseconds = end.milliseconds_since(&start)?;
+    Ok(())
+}
+pub use cuEventElapsedTime_v2 as cuEventElapsedTime;

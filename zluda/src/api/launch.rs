@@ -1,0 +1,134 @@
+//! Launches.
+
+use crate::abi::slice;
+use crate::code::Function;
+use crate::prelude::*;
+use crate::work::{Launch, Parameters, Shape, Stream, Work};
+
+/// Reads the arguments of a launch, given as one pointer for each or else, in `extra`, as one buffer.
+unsafe fn pack(signature: &ptx::Signature, pointers: *mut *mut c_void, extra: *mut *mut c_void) -> Result<Parameters> {
+    let mut packed = Parameters::from_elem(0, signature.parameter_bytes as usize);
+    if extra.is_null() {
+        for (parameter, &pointer) in
+            signature.parameters.iter().zip(unsafe { slice(pointers, signature.parameters.len()) }?)
+        {
+            let value = unsafe { slice(pointer.cast(), parameter.size as usize) }?;
+            packed[parameter.offset as usize..][..value.len()].copy_from_slice(value);
+        }
+        return Ok(packed);
+    }
+    valid(pointers.is_null())?;
+    let (mut start, mut size) = (std::ptr::null(), 0);
+    for pair in (0..).map(|index| extra.wrapping_add(2 * index)) {
+        match u32::try_from(unsafe { *pair } as usize) {
+            Ok(CU_LAUNCH_PARAM_END_AS_INT) => break,
+            Ok(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) => start = unsafe { *pair.add(1) }.cast(),
+            Ok(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT) => size = unsafe { slice((*pair.add(1)).cast::<usize>(), 1) }?[0],
+            _ => return Err(InvalidValue),
+        }
+    }
+    valid(size > 0 || packed.is_empty())?;
+    let given = unsafe { slice(start, size.min(packed.len())) }?;
+    packed[..given.len()].copy_from_slice(given);
+    Ok(packed)
+}
+
+pub(super) unsafe fn prepare(
+    function: Arc<Function>,
+    shape: Shape,
+    pointers: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Result<Launch> {
+    let parameters = unsafe { pack(function.kernel.signature(), pointers, extra) }?;
+    Launch::new(function, shape, parameters)
+}
+
+unsafe fn launch(
+    function: CUfunction,
+    shape: Shape,
+    stream: &Stream,
+    pointers: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Result {
+    let function = Function::resolve(function, || Ok(stream.context.clone()))?;
+    ensure(function.context.id == stream.context.id, InvalidHandle)?;
+    stream.enqueue(Work::Launch(unsafe { prepare(function, shape, pointers, extra) }?))
+}
+
+pub unsafe fn cuLaunchKernel(
+    function: CUfunction,
+    grid_x: u32,
+    grid_y: u32,
+    grid_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    dynamic_shared_bytes: u32,
+    stream: Arc<Stream>,
+    pointers: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Result {
+    let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+    unsafe {
+        launch(function, Shape { grid, block, dynamic_shared_bytes, cooperative: false }, &stream, pointers, extra)
+    }
+}
+
+pub unsafe fn cuLaunchCooperativeKernel(
+    function: CUfunction,
+    grid_x: u32,
+    grid_y: u32,
+    grid_z: u32,
+    block_x: u32,
+    block_y: u32,
+    block_z: u32,
+    dynamic_shared_bytes: u32,
+    stream: Arc<Stream>,
+    pointers: *mut *mut c_void,
+) -> Result {
+    let (grid, block, extra) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z], std::ptr::null_mut());
+    unsafe {
+        launch(function, Shape { grid, block, dynamic_shared_bytes, cooperative: true }, &stream, pointers, extra)
+    }
+}
+
+/// The shape in a structure that has CUDA's usual names for it.
+macro_rules! shape_of {
+    ($given:expr) => {
+        Shape {
+            grid: [$given.gridDimX, $given.gridDimY, $given.gridDimZ],
+            block: [$given.blockDimX, $given.blockDimY, $given.blockDimZ],
+            dynamic_shared_bytes: $given.sharedMemBytes,
+            cooperative: false,
+        }
+    };
+}
+
+pub unsafe fn cuLaunchKernelEx(
+    config: &CUlaunchConfig,
+    function: CUfunction,
+    pointers: *mut *mut c_void,
+    extra: *mut *mut c_void,
+) -> Result {
+    let (stream, mut shape, mut events) = (Stream::resolve(config.hStream)?, shape_of!(config), Vec::new());
+    for CUlaunchAttribute { id, value, .. } in unsafe { slice(config.attrs, config.numAttrs as usize) }? {
+        match *id {
+            CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = unsafe { value.cooperative } != 0,
+            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
+                let cluster = unsafe { value.clusterDim };
+                ensure(cluster.x.max(cluster.y).max(cluster.z) <= 1, NotSupported)?;
+            }
+            // These may fire early, and need not.
+            CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT => events.push(unsafe { value.programmaticEvent.event }),
+            CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT => events.push(unsafe { value.launchCompletionEvent.event }),
+            CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE => {
+                ensure(unsafe { value.deviceUpdatableKernelNode.deviceUpdatable } == 0, NotSupported)?;
+            }
+            // The rest are hints.
+            other => valid(other < CU_LAUNCH_ATTRIBUTE_MAX)?,
+        }
+    }
+    let events = events.into_iter().map(crate::work::Event::find).collect::<Result<Vec<_>>>()?;
+    unsafe { launch(function, shape, &stream, pointers, extra) }?;
+    events.into_iter().try_for_each(|event| super::cuEventRecord(event, stream.clone()))
+}

@@ -1,0 +1,99 @@
+//! One entry point on one device: its attributes, and the variants of it that have been compiled.
+
+use super::{Compiled, LoadError, build};
+use crate::device::{DEFAULT_SHARED_BYTES, MAX_THREADS};
+use crate::os;
+use crate::prelude::*;
+use ptx::Specialisation;
+use std::ffi::CString;
+
+const MAX_TUNED_VARIANTS: usize = 8;
+
+pub struct Kernel {
+    pub name: CString,
+    pub carve_out: AtomicI32,
+    ptx: Arc<ptx::Module>,
+    index: usize,
+    device: &'static Device,
+    resources: OnceLock<Result<ptx::Resources>>,
+    /// Negative until the application sets it.
+    dynamic_shared_limit: AtomicI32,
+    variants: RwLock<Vec<Arc<Compiled>>>,
+    /// Threads that need the same new variant compile it once.
+    compiling: Mutex<()>,
+}
+
+impl Kernel {
+    pub(super) fn new(ptx: Arc<ptx::Module>, index: usize, device: &'static Device) -> Self {
+        Self {
+            name: CString::new(&*ptx.kernels()[index].name).unwrap_or_default(),
+            carve_out: (-1).into(),
+            ptx,
+            index,
+            device,
+            resources: OnceLock::new(),
+            dynamic_shared_limit: (-1).into(),
+            variants: RwLock::default(),
+            compiling: Mutex::default(),
+        }
+    }
+
+    pub fn signature(&self) -> &ptx::Signature {
+        &self.ptx.kernels()[self.index]
+    }
+
+    /// Fails for a kernel that can never run.
+    pub fn resources(&self) -> Result<ptx::Resources> {
+        let analyse = || self.ptx.resources(self.index).map_err(|error| LoadError::from(error).report());
+        *self.resources.get_or_init(|| os::on_own_thread(analyse)?)
+    }
+
+    pub fn max_threads(&self) -> u32 {
+        self.signature().max_threads.map_or(MAX_THREADS, |threads| threads.min(MAX_THREADS))
+    }
+
+    pub fn max_dynamic_shared_bytes(&self) -> Result<u32> {
+        let by_default = DEFAULT_SHARED_BYTES.saturating_sub(self.resources()?.static_shared_bytes);
+        Ok(self.dynamic_shared_limit.load(Relaxed).try_into().unwrap_or(by_default))
+    }
+
+    pub fn set_max_dynamic_shared_bytes(&self, bytes: i32) -> Result {
+        let room = self.device.max_shared_bytes().saturating_sub(self.resources()?.static_shared_bytes);
+        valid(u32::try_from(bytes).is_ok_and(|bytes| bytes <= room))
+            .map(|()| self.dynamic_shared_limit.store(bytes, Relaxed))
+    }
+
+    /// How many blocks one core is sure to run at the same time. Zero if such a block cannot be launched.
+    pub fn resident_blocks(&self, threads: u32, dynamic_shared_bytes: usize) -> Result<u32> {
+        if threads > self.max_threads() || dynamic_shared_bytes > self.max_dynamic_shared_bytes()? as usize {
+            return Ok(0);
+        }
+        Ok(self.device.resident_blocks(threads, self.resources()?.static_shared_bytes + dynamic_shared_bytes as u32))
+    }
+
+    pub fn code_for(&self, launch: &ptx::Launch) -> Result<Arc<Compiled>> {
+        let existing = || self.variants.read().iter().find(|code| code.variant.accepts(launch)).cloned();
+        if let Some(code) = existing() {
+            return Ok(code);
+        }
+        let _alone = self.compiling.lock();
+        if let Some(code) = existing() {
+            return Ok(code);
+        }
+        let code = Arc::new(os::on_own_thread(|| self.compile(launch))?.map_err(|error| error.report())?);
+        self.variants.write().push(code.clone());
+        Ok(code)
+    }
+
+    fn compile(&self, launch: &ptx::Launch) -> std::result::Result<Compiled, LoadError> {
+        let translate = |how| self.ptx.compile(self.index, &self.device.target, launch, how);
+        let build = |variant| build::build(self.device, &self.signature().name, variant, launch);
+        if self.variants.read().len() < MAX_TUNED_VARIANTS {
+            match build(translate(Specialisation::Tuned)?) {
+                Ok(code) => return Ok(code),
+                Err(error) => log::info!("falling back to general code: {}", error.message),
+            }
+        }
+        build(translate(Specialisation::General)?)
+    }
+}

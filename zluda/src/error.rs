@@ -1,0 +1,81 @@
+//! The errors that the driver returns.
+
+use cuda_api::*;
+use level_zero::sys::*;
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
+
+macro_rules! errors {
+    ($($name:ident = $code:ident, $text:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u32)]
+        pub enum Error {
+            $($name = $code.0,)*
+        }
+
+        /// What `cuGetErrorString` says about the codes that we return.
+        pub const DESCRIPTIONS: &[(CUresult, &str)] = &[(CUDA_SUCCESS, "no error"), $(($code, $text)),*];
+    };
+}
+
+errors! {
+    InvalidValue = CUDA_ERROR_INVALID_VALUE, "invalid argument";
+    OutOfMemory = CUDA_ERROR_OUT_OF_MEMORY, "out of memory";
+    NotInitialised = CUDA_ERROR_NOT_INITIALIZED, "initialization error";
+    NoDevice = CUDA_ERROR_NO_DEVICE, "no usable device was found";
+    InvalidDevice = CUDA_ERROR_INVALID_DEVICE, "invalid device ordinal";
+    InvalidImage = CUDA_ERROR_INVALID_IMAGE, "the module image is malformed";
+    InvalidContext = CUDA_ERROR_INVALID_CONTEXT, "invalid device context";
+    NoBinary = CUDA_ERROR_NO_BINARY_FOR_GPU, "the code holds no PTX";
+    UnsupportedLimit = CUDA_ERROR_UNSUPPORTED_LIMIT, "the device has no such limit";
+    PeerAccessUnsupported = CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "the devices cannot reach each other's memory";
+    InvalidPtx = CUDA_ERROR_INVALID_PTX, "the PTX could not be compiled";
+    FileNotFound = CUDA_ERROR_FILE_NOT_FOUND, "file not found";
+    InvalidHandle = CUDA_ERROR_INVALID_HANDLE, "invalid resource handle";
+    NotFound = CUDA_ERROR_NOT_FOUND, "named symbol not found";
+    NotReady = CUDA_ERROR_NOT_READY, "device not ready";
+    IllegalAddress = CUDA_ERROR_ILLEGAL_ADDRESS, "illegal memory access, or the device was lost";
+    PeerAccessAlreadyEnabled = CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, "peer access is already enabled";
+    PeerAccessNotEnabled = CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, "peer access is not enabled";
+    ContextIsDestroyed = CUDA_ERROR_CONTEXT_IS_DESTROYED, "context is destroyed";
+    Assert = CUDA_ERROR_ASSERT, "device-side assert triggered";
+    AlreadyRegistered = CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, "part of the host memory is already registered";
+    NotRegistered = CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, "the host memory is not registered";
+    InvalidProgramCounter = CUDA_ERROR_INVALID_PC, "a kernel jumped to an address that is not code";
+    LaunchFailed = CUDA_ERROR_LAUNCH_FAILED, "unspecified launch failure";
+    CooperativeLaunchTooLarge = CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "too many blocks in cooperative launch";
+    NotPermitted = CUDA_ERROR_NOT_PERMITTED, "operation not permitted";
+    NotSupported = CUDA_ERROR_NOT_SUPPORTED, "operation not supported";
+    Unknown = CUDA_ERROR_UNKNOWN, "unknown error";
+}
+
+impl Error {
+    pub fn code(result: Result) -> CUresult {
+        result.map_or_else(|error| CUresult(error as u32), |()| CUDA_SUCCESS)
+    }
+}
+
+impl From<level_zero::Error> for Error {
+    fn from(error: level_zero::Error) -> Self {
+        let (ours, level) = match error.code {
+            ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
+            | ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY
+            | ZE_RESULT_ERROR_UNSUPPORTED_SIZE => (Self::OutOfMemory, log::Level::Debug),
+            ZE_RESULT_ERROR_UNSUPPORTED_FEATURE => (Self::NotSupported, log::Level::Warn),
+            // This is all that Level Zero says of a kernel that touched unmapped memory.
+            ZE_RESULT_ERROR_DEVICE_LOST => (Self::IllegalAddress, log::Level::Info),
+            _ => (Self::Unknown, log::Level::Error),
+        };
+        log::log!(level, "{error}");
+        ours
+    }
+}
+
+pub fn ensure(condition: bool, otherwise: Error) -> Result {
+    if condition { Ok(()) } else { Err(otherwise) }
+}
+
+/// A check of arguments.
+pub fn valid(condition: bool) -> Result {
+    ensure(condition, Error::InvalidValue)
+}

@@ -1,0 +1,113 @@
+//! The ranges of addresses that the application knows, in one map for the whole process.
+
+use crate::prelude::*;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Device,
+    Managed,
+    Pinned {
+        flags: u32,
+    },
+    /// The application's own memory. `mapped` says whether kernels can reach it.
+    Registered {
+        flags: u32,
+        mapped: bool,
+    },
+    /// A module's variables.
+    Variables {
+        managed: bool,
+    },
+}
+
+impl Kind {
+    pub fn is_host(self) -> bool {
+        matches!(self, Self::Pinned { .. } | Self::Registered { .. })
+    }
+
+    pub fn is_managed(self) -> bool {
+        matches!(self, Self::Managed | Self::Variables { managed: true })
+    }
+}
+
+pub struct Allocation {
+    pub address: u64,
+    pub size: usize,
+    pub id: usize,
+    pub kind: Kind,
+    pub device: &'static Device,
+    /// The context that frees it when destroyed, or null.
+    pub context: CUcontext,
+    pub synchronous_copies: AtomicBool,
+    _backing: Held,
+}
+
+static ALLOCATIONS: RwLock<BTreeMap<u64, Arc<Allocation>>> = RwLock::new(BTreeMap::new());
+
+impl Allocation {
+    pub fn new(
+        address: u64,
+        size: usize,
+        kind: Kind,
+        device: &'static Device,
+        context: CUcontext,
+        backing: Held,
+    ) -> Self {
+        Self { address, size, id: unique(), kind, device, context, synchronous_copies: false.into(), _backing: backing }
+    }
+
+    /// Fails if part of the range is known already.
+    pub fn add(self) -> Result<Arc<Self>> {
+        let mut all = ALLOCATIONS.write();
+        ensure(
+            all.range(..self.end()).next_back().is_none_or(|(_, last)| last.end() <= self.address),
+            AlreadyRegistered,
+        )?;
+        Ok(all.entry(self.address).or_insert(Arc::new(self)).clone())
+    }
+
+    pub fn end(&self) -> u64 {
+        self.address + self.size as u64
+    }
+
+    pub fn containing(address: u64) -> Option<Arc<Self>> {
+        let all = ALLOCATIONS.read();
+        all.range(..=address).next_back().map(|(_, found)| found).filter(|found| address < found.end()).cloned()
+    }
+
+    /// The allocation that holds all of a range.
+    #[expect(dead_code)]
+    pub fn spanning(address: u64, size: usize) -> Result<Arc<Self>> {
+        Self::containing(address).filter(|found| found.holds(address, size)).ok_or(InvalidValue)
+    }
+
+    /// Whether `size` bytes from `address`, which is inside, are all there.
+    pub fn holds(&self, address: u64, size: usize) -> bool {
+        size as u64 <= self.end() - address
+    }
+
+    /// Forgets the allocation that starts at `address`, if it is of a kind that the caller may free.
+    pub fn remove(address: u64, may_free: impl Fn(Kind) -> bool) -> Result<Arc<Self>> {
+        let mut all = ALLOCATIONS.write();
+        valid(all.get(&address).is_some_and(|found| may_free(found.kind)))?;
+        all.remove(&address).ok_or(InvalidValue)
+    }
+
+    pub fn remove_all_of(context: CUcontext) {
+        let removed: Vec<_> = ALLOCATIONS.write().extract_if(.., |_, found| found.context == context).collect();
+        drop(removed);
+    }
+
+    /// Waits for the work that could be using the memory. Kernels do not say what they touch, so that is all work.
+    pub fn wait_until_unused(&self) -> Result {
+        let reaches = |context: &&Arc<Context>| {
+            self.kind != Kind::Device
+                || context.device.ordinal == self.device.ordinal
+                || context.preferences.lock().peers.contains(&self.context)
+        };
+        // Another context's failure is not the caller's.
+        Context::all().iter().filter(reaches).for_each(|context| _ = context.wait_for_streams());
+        current::any_context().map_or(Ok(()), |context| context.settle())
+    }
+}

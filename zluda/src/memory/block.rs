@@ -1,0 +1,42 @@
+//! One Level Zero allocation, counted against its device.
+
+use crate::prelude::*;
+use ze::MemoryKind;
+
+/// NVIDIA's driver aligns and pads to this, and some programs overrun their buffers by less without knowing.
+pub const ALIGNMENT: usize = 512;
+
+pub struct Block {
+    memory: ze::Memory,
+    size: usize,
+    /// `None` for host memory.
+    counted_by: Option<&'static Device>,
+}
+
+impl Block {
+    pub fn new(device: &'static Device, kind: MemoryKind, size: usize) -> Result<Arc<Self>> {
+        Self::aligned(device, kind, size, ALIGNMENT)
+    }
+
+    pub fn aligned(device: &'static Device, kind: MemoryKind, size: usize, alignment: usize) -> Result<Arc<Self>> {
+        let padded = size.max(1).checked_next_multiple_of(ALIGNMENT).ok_or(OutOfMemory)?;
+        let memory = ze::Memory::new(&device.ze_context, &device.ze, kind, padded, alignment.max(ALIGNMENT))?;
+        let counted_by = (kind != MemoryKind::Host).then_some(device);
+        counted_by.inspect(|device| _ = device.allocated_bytes.fetch_add(padded as u64, Relaxed));
+        Ok(Arc::new(Self { memory, size, counted_by }))
+    }
+
+    pub fn address(&self) -> u64 {
+        self.memory.address()
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        self.counted_by.inspect(|device| _ = device.allocated_bytes.fetch_sub(self.memory.size() as u64, Relaxed));
+    }
+}

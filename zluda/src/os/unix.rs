@@ -1,0 +1,46 @@
+use std::ffi::{CStr, OsStr};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+pub const PAGE_BYTES: u64 = 4096;
+
+pub fn path(text: &CStr) -> PathBuf {
+    OsStr::from_bytes(text.to_bytes()).into()
+}
+
+pub fn reset_float_environment() {
+    unsafe extern "C" {
+        fn fesetenv(environment: isize) -> i32;
+    }
+    // SAFETY: -1 is `FE_DFL_ENV`.
+    unsafe { fesetenv(-1) };
+}
+
+/// Whether the process has memory at `address`.
+pub fn is_mapped(address: u64) -> bool {
+    // SAFETY: an asynchronous `msync` does nothing but check its range.
+    unsafe { libc::msync((address & !(PAGE_BYTES - 1)) as _, 1, libc::MS_ASYNC) == 0 }
+}
+
+/// Makes a folder if need be, and fails if another user could put files in it.
+pub fn private_folder(folder: &Path) -> io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let found = folder.metadata()?;
+    // SAFETY: it has no preconditions.
+    let private = found.uid() == unsafe { libc::geteuid() } && found.mode() & 0o022 == 0;
+    if private { Ok(()) } else { Err(io::Error::other("other users can write to it")) }
+}
+
+/// Writes through C's `stdout`, so that the text keeps its place among what the program prints.
+pub fn print(text: &[u8]) {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // SAFETY: the length is that of the text.
+    unsafe {
+        libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
+        libc::fflush(stdout);
+    }
+}
