@@ -1,5 +1,6 @@
 //! Every end-to-end test, in one binary.
 
+mod command;
 mod conformance;
 mod differential;
 mod edge_values;
