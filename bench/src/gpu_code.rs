@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use toolchain::capture;
 use toolchain::cuda::Nvcc;
-use toolchain::ocloc::{MachineCode, Ocloc};
+use toolchain::ocloc::{DRIVER_OPTIONS, MachineCode, Ocloc};
 
 use crate::opencl::build_options;
 use crate::report::Table;
@@ -79,5 +79,8 @@ fn our_cost(library: &Path, ocloc: &Ocloc, workload: &Workload, ptx: &Path, devi
     compile.arg("compile").arg(ptx).args(["--target", device, "--block", &format!("{x},{y}"), "-o"]).arg(&folder);
     let summary = capture(&mut compile)?;
     let threads_per_item = summary.split_whitespace().last().context("zluda compile printed no summary")?.parse()?;
-    Ok(Cost::of(ocloc.compile(&folder.join(workload.name).with_extension("spv"), device, "")?, threads_per_item))
+    Ok(Cost::of(
+        ocloc.compile(&folder.join(workload.name).with_extension("spv"), device, DRIVER_OPTIONS)?,
+        threads_per_item,
+    ))
 }

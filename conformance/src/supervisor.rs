@@ -4,12 +4,13 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use cuda_client::Context;
 
 const PATIENCE: Duration = Duration::from_secs(60);
+const QUOTED_LINES: usize = 6;
 
 /// Sets verdicts apart from whatever else a worker prints.
 const MARK: &str = "verdict=";
@@ -35,42 +36,55 @@ pub struct Supervisor {
 
 impl Supervisor {
     /// `command` starts a process that calls [`serve`].
-    pub fn new(mut command: Command) -> Self {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    pub fn new(command: Command) -> Self {
         Self { command, worker: None }
     }
 
+    /// A failure ends with the first lines that the worker printed during the job.
     pub fn run(&mut self, job: usize) -> Result<Failure> {
         let mut worker = self.worker.take().map_or_else(|| Worker::start(&mut self.command), Ok)?;
         // A worker that is already dead shows below, as a closed channel.
         let _ = writeln!(worker.process.stdin.as_ref().context("the worker has no input")?, "{job}");
-        match worker.verdicts.recv_timeout(PATIENCE) {
-            Ok(verdict) => {
-                let (failure, spoiled): (Failure, bool) = serde_json::from_str(&verdict)?;
-                self.worker = (!spoiled).then_some(worker);
-                Ok(failure)
+        let (deadline, mut printed) = (Instant::now() + PATIENCE, Vec::new());
+        let failure = loop {
+            match worker.lines.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+                Ok(line) => match line.strip_prefix(MARK) {
+                    Some(verdict) => {
+                        let (failure, spoiled): (Failure, bool) = serde_json::from_str(verdict)?;
+                        self.worker = (!spoiled).then_some(worker);
+                        break failure;
+                    }
+                    None if !line.is_empty() && printed.len() < QUOTED_LINES => printed.push(format!("\n    {line}")),
+                    None => {}
+                },
+                Err(RecvTimeoutError::Timeout) => break Some(format!("no result after {PATIENCE:?}")),
+                Err(RecvTimeoutError::Disconnected) => {
+                    break Some(format!("the process ended ({})", worker.process.wait()?));
+                }
             }
-            Err(RecvTimeoutError::Timeout) => Ok(Some(format!("no result after {PATIENCE:?}"))),
-            Err(RecvTimeoutError::Disconnected) => Ok(Some(format!("the process ended ({})", worker.process.wait()?))),
-        }
+        };
+        Ok(failure.map(|failure| failure + &printed.concat()))
     }
 }
 
 struct Worker {
     process: Child,
-    verdicts: Receiver<String>,
+    /// Its standard output and error.
+    lines: Receiver<String>,
 }
 
 impl Worker {
     fn start(command: &mut Command) -> Result<Self> {
-        let mut process = command.spawn().context("cannot start a worker")?;
-        let output = BufReader::new(process.stdout.take().context("the worker has no output")?);
-        let (sender, verdicts) = mpsc::channel();
+        let (reader, writer) = io::pipe()?;
+        let process = command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).spawn();
+        // The pipe reports the worker's end only once our copies are closed.
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        let (sender, lines) = mpsc::channel();
         thread::spawn(move || {
-            let lines = output.lines().map_while(Result::ok);
-            lines.filter_map(|line| Some(line.strip_prefix(MARK)?.to_owned())).try_for_each(|line| sender.send(line))
+            let mut lines = BufReader::new(reader).split(b'\n').map_while(Result::ok);
+            lines.try_for_each(|line| sender.send(String::from_utf8_lossy(&line).into_owned()))
         });
-        Ok(Self { process, verdicts })
+        Ok(Self { process: process.context("cannot start a worker")?, lines })
     }
 }
 

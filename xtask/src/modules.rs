@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::{fs, thread};
 
 use anyhow::{Result, ensure};
-use toolchain::ocloc::Ocloc;
+use toolchain::ocloc::{DRIVER_OPTIONS, Ocloc};
 use toolchain::spirv;
 
 /// How many modules Intel's compiler gets in a short run. Files are named by hash, so the first are a fair sample.
@@ -20,7 +20,7 @@ pub fn build(folder: &Path, device: &str, all: bool) -> Result<()> {
     if !all {
         modules.truncate(SAMPLE);
     }
-    check_each(modules, |module| ocloc.compile(module, device, "-ze-fp64-gen-emu").map(drop))
+    check_each(modules, |module| ocloc.compile(module, device, DRIVER_OPTIONS).map(drop))
 }
 
 fn list(folder: &Path) -> Result<Vec<PathBuf>> {

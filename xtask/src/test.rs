@@ -1,13 +1,14 @@
 //! `cargo xtask test`.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsStr;
+use std::fs;
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
-use std::{fs, iter};
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use toolchain::{run, workspace};
+use toolchain::workspace;
 
 use crate::{modules, setup};
 
@@ -37,7 +38,7 @@ pub struct Options {
 pub fn all(options: &Options) -> Result<()> {
     setup::everything()?;
     let intel_gpu = !options.no_intel_gpu && toolchain::intel_gpu::debian_mirror().is_ok();
-    run(workspace_command("build").arg("--all-targets"))?;
+    toolchain::run(workspace_command("build").arg("--all-targets"))?;
     let scratch = workspace::target().join("test");
     if scratch.exists() {
         fs::remove_dir_all(&scratch)?;
@@ -50,13 +51,19 @@ pub fn all(options: &Options) -> Result<()> {
         let passed = work().inspect_err(|error| eprintln!("{error:#}")).is_ok();
         report.push((passed, format!("{name} ({} s)", start.elapsed().as_secs())));
     };
+    let run = Run { options, intel_gpu, scratch: &scratch };
     for &target in if options.target.is_empty() { Target::value_variants() } else { &options.target } {
         let name = target.name();
-        let spirv = scratch.join(&name);
-        stage(format!("tests for {name}"), &|| run(&mut tests(options, target, intel_gpu, &scratch, &spirv)?));
-        stage(format!("spirv-val for {name}"), &|| modules::validate(&spirv));
+        // Iris Xe refuses f64, so the whole suite gets its code under Arc A's rules, and part of it under its own.
+        let rules = if target == Target::Tgllp { Target::Dg2 } else { target };
+        stage(format!("tests for {name}"), &|| run.tests(target, rules, options.filter.as_slice()));
+        if rules != target && options.filter.is_none() {
+            stage(format!("{name}'s limits and old driver"), &|| run.tests(target, target, &["api::", "differential"]));
+        }
+        stage(format!("spirv-val for {name}"), &|| modules::validate(&scratch.join(&name)));
         if intel_gpu && matches!(target, Target::Bmg | Target::Dg2) {
-            stage(format!("Intel's GPU compiler for {name}"), &|| modules::build(&spirv, &name, options.long));
+            let build = || modules::build(&scratch.join(&name), &name, options.long);
+            stage(format!("Intel's GPU compiler for {name}"), &build);
         }
     }
 
@@ -84,21 +91,35 @@ fn workspace_command(verb: &str) -> Command {
     cargo
 }
 
-fn tests(options: &Options, target: Target, intel_gpu: bool, scratch: &Path, spirv: &Path) -> Result<Command> {
-    fs::create_dir_all(spirv)?;
-    let library: PathBuf = workspace::target().join("release/libcuda.so.1");
-    let mut cargo = workspace_command("test");
-    cargo.envs([("ZLUDA_TEST_LIBRARY", &*library), ("ZLUDA_SPIRV_DIR", spirv), ("CUDA_CACHE_PATH", scratch)]);
-    if options.long {
-        cargo.env("ZLUDA_TEST_KERNELS", "5000");
+struct Run<'a> {
+    options: &'a Options,
+    intel_gpu: bool,
+    /// Holds the kernel cache, and a folder of SPIR-V for each target.
+    scratch: &'a Path,
+}
+
+impl Run<'_> {
+    /// Runs the code for `target` on a CPU driver that enforces the `rules` of a device.
+    fn tests(&self, target: Target, rules: Target, filters: &[impl AsRef<OsStr>]) -> Result<()> {
+        let (library, spirv) = (workspace::target().join("release/libcuda.so.1"), self.scratch.join(target.name()));
+        fs::create_dir_all(&spirv)?;
+        let mut cargo = workspace_command("test");
+        cargo.env("ZLUDA_TEST_LIBRARY", library).env("ZLUDA_SPIRV_DIR", spirv).env("CUDA_CACHE_PATH", self.scratch);
+        if self.options.long {
+            cargo.env("ZLUDA_TEST_KERNELS", "5000");
+        }
+        if target != Target::Cpu {
+            cargo.arg("--test=suite").env("ZLUDA_TARGET", target.name());
+            cargo.env("ZLUDA_DEVICE", "cpu").env("ZLUDA_CPU_STRICT", rules.name());
+        }
+        cargo.args(["--no-fail-fast", "--quiet", "--"]).args(filters);
+        if !self.intel_gpu || target != Target::Cpu {
+            cargo.arg("--skip=intel_gpu");
+        }
+        // Like Intel's driver, the command does not depend on the target.
+        if target != Target::Cpu {
+            cargo.arg("--skip=command::");
+        }
+        toolchain::run(&mut cargo)
     }
-    if target != Target::Cpu {
-        cargo.arg("--test=suite").envs(iter::zip(["ZLUDA_TARGET", "ZLUDA_CPU_STRICT"], iter::repeat(target.name())));
-    }
-    cargo.args(["--no-fail-fast", "--quiet", "--"]).args(&options.filter);
-    // Intel's driver describes its own device, so those tests are the same for every target.
-    if !intel_gpu || target != Target::Cpu {
-        cargo.arg("--skip=intel_gpu");
-    }
-    Ok(cargo)
 }

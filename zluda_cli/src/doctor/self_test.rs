@@ -26,12 +26,13 @@ pub fn run(device: i32, stride: usize) -> Result<()> {
     let mut supervisor = Supervisor::new(worker);
 
     let total: usize = families.values().map(|family| family.len().div_ceil(stride)).sum();
-    let (progress, mut failures) = (ProgressBar::new(total as u64), 0);
+    let (progress, mut failures, mut need_f64) = (ProgressBar::new(total as u64), 0, 0);
     for (family, indices) in families {
         let (mut passed, count) = (0, indices.len().div_ceil(stride));
         for index in indices.into_iter().step_by(stride) {
             match supervisor.run(index)? {
                 None => passed += 1,
+                Some(failure) if failure.contains("it uses f64, which this GPU lacks") => need_f64 += 1,
                 Some(failure) => progress.suspend(|| println!("- FAILED `{}`: {failure}", cases()[index].name)),
             }
             progress.inc(1);
@@ -41,6 +42,9 @@ pub fn run(device: i32, stride: usize) -> Result<()> {
     }
     progress.finish_and_clear();
     println!("\n{} of {total} cases gave the results of NVIDIA hardware.", total - failures);
-    ensure!(failures == 0, "the self-test failed; please send us the report above");
+    if need_f64 > 0 {
+        println!("{need_f64} of the rest use f64, which this GPU lacks.");
+    }
+    ensure!(failures == need_f64, "the self-test failed; please send us the report above");
     Ok(())
 }
