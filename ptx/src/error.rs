@@ -52,3 +52,53 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+impl Location {
+    const EXCERPT_REACH: usize = 100;
+
+    fn find(text: &str, offset: usize) -> Self {
+        let offset = text.floor_char_boundary(offset);
+        let line_start = text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
+        let line_end = text[offset..].find('\n').map_or(text.len(), |newline| offset + newline);
+        let start = text.floor_char_boundary(line_start.max(offset.saturating_sub(Self::EXCERPT_REACH)));
+        let end = text.floor_char_boundary(line_end.min(offset + Self::EXCERPT_REACH));
+        Self {
+            line: text[..offset].bytes().filter(|&byte| byte == b'\n').count() + 1,
+            column: text[line_start..offset].chars().count() + 1,
+            excerpt: text[start..end].trim().replace(char::is_control, " "),
+        }
+    }
+}
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), kernel: None, location: None }
+    }
+
+    /// Places the error at a byte of `text`, unless it has a place already.
+    pub(crate) fn at(mut self, text: &str, offset: u32) -> Self {
+        self.location.get_or_insert_with(|| Box::new(Location::find(text, offset as usize)));
+        self
+    }
+
+    pub(crate) fn in_kernel(mut self, name: &str) -> Self {
+        self.kernel = Some(name.into());
+        self
+    }
+}
+
+macro_rules! invalid {
+    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::Invalid, format!($($message)*)) };
+}
+
+macro_rules! unsupported {
+    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::Unsupported, format!($($message)*)) };
+}
+
+macro_rules! internal {
+    ($($message:tt)*) => { $crate::Error::new($crate::ErrorKind::Internal, format!($($message)*)) };
+}
+
+pub(crate) use {internal, invalid, unsupported};

@@ -1,6 +1,6 @@
 //! A compiled kernel, and how a CUDA launch becomes a dispatch of it.
 
-use crate::guard::Guard;
+use crate::passes::Mapping;
 
 /// One CUDA launch. The caller has checked it against the device's and the kernel's limits.
 #[derive(Clone, Copy, Debug)]
@@ -17,14 +17,14 @@ pub struct Launch<'a> {
 /// How much a variant may assume about the launches it will serve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Specialisation {
-    /// The block shape, and index ranges that [`Variant::accepts`] checks for each launch.
+    /// The block shape.
     Tuned,
-    /// Nothing about block shape or arguments. For when there are enough tuned variants, or one failed to build.
+    /// Nothing. For when there are enough tuned variants, or one failed to build.
     General,
 }
 
 /// Memory that the runtime provides and a kernel reaches through a hidden argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Buffer {
     /// The module's variables, laid out as [`Data`](crate::Data) says.
     Variables,
@@ -39,7 +39,7 @@ pub enum Buffer {
 }
 
 /// Where one argument of the SPIR-V entry point comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Argument {
     /// Bytes of the packed parameters.
     Parameter {
@@ -50,8 +50,6 @@ pub enum Argument {
     Buffer(Buffer),
     /// The block's shared memory.
     Shared,
-    /// A null pointer that the back end cannot see through; addresses are offsets from it.
-    Origin,
     /// Zero, which the back end cannot see through.
     Zero,
     DynamicSharedBytes,
@@ -64,8 +62,6 @@ pub enum Argument {
 pub enum ArgumentValue {
     /// The first `size` little-endian bytes of `bits`, by value.
     Scalar { bits: u64, size: u8 },
-    /// A null global pointer.
-    NullPointer,
     /// This many bytes of work-group memory.
     Workgroup(u32),
 }
@@ -78,7 +74,7 @@ pub struct Dispatch {
 }
 
 /// One kernel, compiled for some of its launches.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Variant {
     /// Equal inputs give equal words, so this can key a cache of native code.
     pub spirv: Vec<u32>,
@@ -90,17 +86,21 @@ pub struct Variant {
     pub sub_group_size: Option<u32>,
     /// Whether the code has f64 arithmetic, which some devices emulate only on request.
     pub uses_f64: bool,
-    pub(crate) guard: Guard,
+    pub(crate) mapping: Mapping,
+    /// Where dynamic shared memory starts.
+    pub(crate) shared_bytes: u32,
+    /// The stack limit that the code was built for, if it has a stack.
+    pub(crate) stack_bytes: Option<u32>,
 }
 
 impl Variant {
     /// Whether this variant computes the right result for `launch`. Allocates nothing.
     pub fn accepts(&self, launch: &Launch) -> bool {
-        self.guard.holds(launch)
+        self.mapping.accepts(launch.block) && self.stack_bytes.is_none_or(|bytes| bytes == launch.stack_bytes)
     }
 
     pub fn dispatch(&self, launch: &Launch) -> Dispatch {
-        Dispatch { group_size: launch.block, group_count: launch.grid }
+        Dispatch { group_size: self.mapping.group_size(launch.block), group_count: launch.grid }
     }
 
     pub fn needs(&self, buffer: Buffer) -> bool {
@@ -113,7 +113,20 @@ impl Variant {
         launch: &'a Launch,
         address: impl Fn(Buffer) -> u64 + 'a,
     ) -> impl Iterator<Item = ArgumentValue> + 'a {
-        let _ = (launch, address);
-        std::iter::empty()
+        let word = |value: u32| ArgumentValue::Scalar { bits: value.into(), size: 4 };
+        self.arguments.iter().map(move |&argument| match argument {
+            Argument::Parameter { offset, size } => {
+                let mut bytes = [0; 8];
+                bytes[..size.into()].copy_from_slice(&launch.parameters[offset as usize..][..size.into()]);
+                ArgumentValue::Scalar { bits: u64::from_le_bytes(bytes), size }
+            }
+            Argument::Buffer(buffer) => ArgumentValue::Scalar { bits: address(buffer), size: 8 },
+            // No device takes an empty allocation.
+            Argument::Shared => ArgumentValue::Workgroup((self.shared_bytes + launch.dynamic_shared_bytes).max(16)),
+            Argument::Zero => word(0),
+            Argument::DynamicSharedBytes => word(launch.dynamic_shared_bytes),
+            Argument::GridSize(axis) => word(launch.grid[usize::from(axis)]),
+            Argument::BlockSize(axis) => word(launch.block[usize::from(axis)]),
+        })
     }
 }

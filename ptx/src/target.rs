@@ -22,8 +22,6 @@ pub struct Target {
     pub max_sub_group_size: u32,
     /// Whether f64 arithmetic is fast enough to be used where the PTX did not ask for it.
     pub native_f64: bool,
-    /// Whether f32 division and square root are correctly rounded without extra code.
-    pub exact_divide: bool,
     /// Whether the `native_*` functions meet the error bounds of PTX's `.approx` instructions.
     pub accurate_native_math: bool,
     /// Whether `SPV_EXT_shader_atomic_float_add` is available for f32.
@@ -37,34 +35,33 @@ impl Target {
     /// The names that [`Target::named`] knows.
     pub const NAMES: [&str; 8] = ["cpu", "tgllp", "dg2", "mtl", "pvc", "bmg", "lnl", "ptl"];
 
-    /// The description of a device family, for compiling without the device.
-    pub fn named(name: &str) -> Option<Self> {
-        let xe2 = Self {
+    pub(crate) const XE2: Self = Self {
             max_group_size: 1024,
             max_shared_bytes: 128 << 10,
             max_argument_bytes: 2048,
             max_sub_group_size: 32,
             native_f64: true,
-            exact_divide: false,
             accurate_native_math: true,
             atomic_float_add: true,
             clock: true,
             index_width: IndexWidth::Narrow,
         };
+
+    /// The description of a device family, for compiling without the device.
+    pub fn named(name: &str) -> Option<Self> {
         Some(match name {
-            "bmg" | "lnl" | "ptl" | "pvc" => xe2,
-            "mtl" => Self { max_shared_bytes: 64 << 10, ..xe2 },
-            "dg2" => Self { max_shared_bytes: 64 << 10, native_f64: false, ..xe2 },
-            "tgllp" => Self { max_group_size: 512, max_shared_bytes: 64 << 10, native_f64: false, ..xe2 },
+            "bmg" | "lnl" | "ptl" | "pvc" => Self::XE2,
+            "mtl" => Self { max_shared_bytes: 64 << 10, ..Self::XE2 },
+            "dg2" => Self { max_shared_bytes: 64 << 10, native_f64: false, ..Self::XE2 },
+            "tgllp" => Self { max_group_size: 512, max_shared_bytes: 64 << 10, native_f64: false, ..Self::XE2 },
             "cpu" => Self {
                 max_group_size: 8192,
                 max_shared_bytes: 256 << 10,
                 max_argument_bytes: 3840,
                 max_sub_group_size: 64,
-                exact_divide: true,
                 accurate_native_math: false,
                 index_width: IndexWidth::Wide,
-                ..xe2
+                ..Self::XE2
             },
             _ => return None,
         })

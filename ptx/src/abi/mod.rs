@@ -1,8 +1,12 @@
 //! Memory layouts that generated code and the runtime share.
 
 pub mod heap;
+mod printf;
 pub mod services;
 pub mod texture;
 
 /// The size of [`Buffer::Scratch`](crate::Buffer::Scratch).
 pub const SCRATCH_BYTES: usize = 64;
+
+/// Where in the scratch buffer blocks draw their numbers. Cooperative groups use the start.
+pub(crate) const TICKET_OFFSET: u64 = 32;

@@ -42,8 +42,56 @@ pub struct Output {
     pub stderr: Vec<u8>,
 }
 
+/// A record is its size in four bytes, its kind in one, and then its contents.
+#[derive(Clone, Copy)]
+pub(crate) enum RecordKind {
+    /// The format, with each argument after the character that asks for it.
+    Print = 1,
+    /// The line, block and thread, then the file, function and condition.
+    Assert = 2,
+}
+
+/// The letters that end a directive of `printf`.
+pub(crate) const CONVERSIONS: &[u8] = b"diouxXcaAeEfFgGpsn";
+
 /// Formats the first `min(used, capacity)` bytes that follow the header.
-pub fn render(records: &[u8]) -> Output {
-    let _ = records;
-    Output::default()
+pub fn render(mut records: &[u8]) -> Output {
+    let mut output = Output::default();
+    while let Some(size) = records.first_chunk().map(|&size| u32::from_le_bytes(size) as usize)
+        && let Some(([_, _, _, _, kind, contents @ ..], rest)) = records.split_at_checked(size)
+    {
+        let mut contents = Contents(contents);
+        if *kind == RecordKind::Assert as u8 {
+            output.stderr.extend(assertion(&mut contents).unwrap_or_default());
+        } else {
+            super::printf::format(&mut contents, &mut output.stdout);
+        }
+        records = rest;
+    }
+    output
+}
+
+/// The unread part of a record.
+pub(super) struct Contents<'a>(pub &'a [u8]);
+
+impl<'a> Contents<'a> {
+    pub fn bytes<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.0.split_off(..N)?.try_into().ok()
+    }
+
+    pub fn string(&mut self) -> Option<&'a [u8]> {
+        let [is_null] = self.bytes()?;
+        let text = self.0.split_off(..self.0.iter().position(|&byte| byte == 0)?)?;
+        self.bytes::<1>()?;
+        Some(if is_null == 0 { text } else { b"(null)" })
+    }
+}
+
+fn assertion(contents: &mut Contents) -> Option<Vec<u8>> {
+    let mut number = || contents.bytes().map(u32::from_le_bytes);
+    let line = format!(":{}: ", number()?);
+    let mut triple = || Some(format!("[{},{},{}]", number()?, number()?, number()?));
+    let place = format!(": block: {}, thread: {} Assertion `", triple()?, triple()?);
+    let (file, function, condition) = (contents.string()?, contents.string()?, contents.string()?);
+    Some([file, line.as_bytes(), function, place.as_bytes(), condition, b"` failed.\n"].concat())
 }

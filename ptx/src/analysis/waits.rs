@@ -1,0 +1,184 @@
+//! Finds where a thread may wait for another by other means than a barrier. Lanes that run in lock step, and blocks
+//! that start in any order, would then wait for ever.
+
+use super::{Among, Lanes, Shape};
+use crate::ir::*;
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
+
+#[derive(Default)]
+pub struct Waits {
+    /// The heads of loops that may wait for a thread of the same block.
+    pub spins: Vec<Block>,
+    /// Whether a loop may wait for another block.
+    pub on_other_blocks: bool,
+    /// Whether the lanes of one warp operation may come to it from different branches.
+    pub split_collectives: bool,
+}
+
+impl Waits {
+    pub fn new(function: &Function, cfg: &Cfg) -> Self {
+        let has = |wanted: fn(Op) -> bool| function.insts(&cfg.order).any(|(.., inst)| wanted(inst.op));
+        let (may_poll, has_collectives) = (has(|op| matches!(op, Op::Atomic(_))), has(|op| matches!(op, Op::Warp(_))));
+        let mut waits = Self::default();
+        if may_poll || has_collectives {
+            let shapes = Lanes::analyse(function, cfg, Among::Row(32));
+            let finder = Finder { function, cfg, shapes, dominators: Dominators::new(cfg), homes: cfg.homes(function) };
+            waits.split_collectives = has_collectives && finder.has_split_collectives();
+            for &header in cfg.order.iter().filter(|&&block| may_poll && cfg.is_loop_header(block)) {
+                finder.examine_loop(header, &mut waits);
+            }
+        }
+        waits
+    }
+}
+
+struct Finder<'f> {
+    function: &'f Function,
+    cfg: &'f Cfg,
+    shapes: SecondaryMap<Value, Shape>,
+    dominators: Dominators,
+    homes: SecondaryMap<Value, Option<Block>>,
+}
+
+impl Finder<'_> {
+    /// A loop waits if it looks at the same place again and again, and branches on what it sees.
+    fn examine_loop(&self, header: Block, waits: &mut Waits) {
+        let (function, blocks) = (self.function, self.cfg.loop_blocks(header));
+        let position = |block| self.cfg.position(block);
+        let is_inside = |block| blocks.binary_search_by_key(&position(block), |&inside| position(inside)).is_ok();
+        let mut changing: FxHashSet<Value> = blocks.iter().flat_map(|&block| &function.blocks[block].parameters).copied().collect();
+        let (mut polls, mut seen) = (Vec::new(), FxHashSet::default());
+        for (block, value, inst) in function.insts(&blocks) {
+            let changes = |arg: &Value| changing.contains(arg);
+            match inst.op {
+                // The other threads get their turn at the barrier.
+                Op::Barrier(_) if !inst.args.iter().any(changes) && self.dominates_latches(block, header) => return,
+                // A compare-and-swap that expects what it last saw does not wait: some thread always succeeds.
+                Op::Atomic(atomic) if polls_with(function, inst) && !inst.args.iter().take(3).any(changes) => {
+                    polls.push((block, atomic.space));
+                    seen.insert(value);
+                }
+                _ if inst.args.iter().any(|arg| seen.contains(arg)) => drop(seen.insert(value)),
+                _ => {}
+            }
+            if inst.op.space().is_some() || inst.args.iter().any(changes) {
+                changing.insert(value);
+            }
+        }
+        // What was seen may be tested on the way round.
+        for &block in &blocks {
+            for (index, &parameter) in function.blocks[block].parameters.iter().enumerate() {
+                if self.cfg.incoming(function, block, index).any(|(_, arg)| seen.contains(&arg)) {
+                    seen.insert(parameter);
+                }
+            }
+            for &value in &function.blocks[block].insts {
+                if function[value].args.iter().any(|arg| seen.contains(arg)) {
+                    seen.insert(value);
+                }
+            }
+        }
+        let conditions = || blocks.iter().filter_map(|&block| Some((block, function.blocks[block].terminator.condition()?)));
+        let exits = || conditions().filter(|&(block, _)| !function.successors(block).all(is_inside));
+        // A loop that counts its way out does not wait, whatever else it tests.
+        let is_flag = |condition: Value| self.homes[condition].is_some_and(is_inside) && self.comes_from_join(condition, header);
+        let steers = conditions().any(|(_, condition)| seen.contains(&condition));
+        if !steers || !exits().any(|(_, condition)| seen.contains(&condition) || is_flag(condition)) {
+            return;
+        }
+        let warp_leaves_together = exits().all(|(_, condition)| self.shapes[condition].is_uniform());
+        for (block, space) in polls {
+            waits.on_other_blocks |= space == Space::Global;
+            if space == Space::Shared || !(warp_leaves_together || self.has_one_thread(block)) {
+                waits.spins.push(header);
+            }
+        }
+        waits.spins.dedup();
+    }
+
+    fn dominates_latches(&self, block: Block, header: Block) -> bool {
+        let mut latches = self.cfg.predecessors(header).iter().filter(|&&from| self.cfg.leads_back(from, header));
+        latches.all(|&latch| self.dominators.dominates(block, latch))
+    }
+
+    /// Whether a condition tests a flag that the arms of a branch set to constants.
+    fn comes_from_join(&self, mut value: Value, header: Block) -> bool {
+        while self.function[value].op != Op::Parameter {
+            match self.function[value].args[..] {
+                [only] => value = only,
+                [tested, other] if self.function.as_constant(other).is_some() => value = tested,
+                _ => return false,
+            }
+        }
+        let Some(block) = self.homes[value] else { return false };
+        let index = self.function.blocks[block].parameters.iter().position(|&parameter| parameter == value).unwrap_or(0);
+        let is_set_inside = |(from, arg): (Block, Value)| {
+            self.dominators.dominates(header, from) && (self.function.as_constant(arg).is_some() || (block == header && self.function[arg].op == Op::Parameter))
+        };
+        self.cfg.incoming(self.function, block, index).any(is_set_inside)
+    }
+
+    /// Whether the way to `block` is open only where a function of the thread's number equals a uniform value.
+    fn has_one_thread(&self, block: Block) -> bool {
+        let function = self.function;
+        std::iter::successors(Some(block), |&below| self.dominators.parent(below)).any(|below| {
+            let mut entries = self.cfg.predecessors(below).iter().filter(|&&from| !self.cfg.leads_back(from, below));
+            let (Some(&from), None) = (entries.next(), entries.next()) else { return false };
+            let Terminator::Branch(condition, [taken, _]) = &function.blocks[from].terminator else { return false };
+            let wanted = Op::Compare(if taken.to == below { Compare::Eq } else { Compare::Ne });
+            function[*condition].op == wanted && function[*condition].args.iter().any(|&arg| self.is_thread_number(arg, 6))
+        })
+    }
+
+    /// A whole number of the thread within the block, or the or of its coordinates; not its lane.
+    fn is_thread_number(&self, value: Value, depth: u32) -> bool {
+        let inst = &self.function[value];
+        match inst.op {
+            Op::Binary(Binary::Or | Binary::Add | Binary::Sub) if depth > 0 => inst.args.iter().any(|&arg| self.is_thread_number(arg, depth - 1)),
+            op => op == Op::Input(Input::LocalId(0)),
+        }
+    }
+
+    fn has_split_collectives(&self) -> bool {
+        let (function, post_dominators) = (self.function, Dominators::reversed(self.function, self.cfg));
+        self.cfg.order.iter().any(|&block| {
+            let Terminator::Branch(condition, edges) = &function.blocks[block].terminator else { return false };
+            if self.shapes[*condition].is_uniform() {
+                return false;
+            }
+            let join = post_dominators.parent(block);
+            let [first, second] = [0, 1].map(|arm| {
+                let (mut reached, mut work) = (FxHashSet::default(), vec![(block, edges[arm].to)]);
+                // An arm that is empty settles it.
+                while let Some((from, next)) = work.pop().filter(|_| Some(edges[1 - arm].to) != join && !self.is_bare_return(edges[1 - arm].to)) {
+                    if Some(next) != join && !self.cfg.leads_back(from, next) && reached.insert(next) {
+                        work.extend(function.successors(next).map(|to| (next, to)));
+                    }
+                }
+                reached
+            });
+            let collectives = |own: &FxHashSet<Block>, other: &FxHashSet<Block>| -> Vec<(Op, Value)> {
+                let insts = own.difference(other).flat_map(|&block| &function.blocks[block].insts).map(|&value| &function[value]);
+                insts.filter(|inst| matches!(inst.op, Op::Warp(_))).map(|inst| (inst.op, inst.args[0])).collect()
+            };
+            let theirs = collectives(&second, &first);
+            collectives(&first, &second).iter().any(|collective| theirs.contains(collective))
+        })
+    }
+
+    fn is_bare_return(&self, block: Block) -> bool {
+        let data = &self.function.blocks[block];
+        data.insts.is_empty() && matches!(data.terminator, Terminator::Return)
+    }
+}
+
+/// Whether repeating this atomic, when it fails, leaves memory as it was.
+fn polls_with(function: &Function, inst: &Inst) -> bool {
+    let Op::Atomic(atomic) = inst.op else { return false };
+    match atomic.op {
+        AtomicOp::Load | AtomicOp::Exchange | AtomicOp::CompareExchange | AtomicOp::Integer(Binary::Or | Binary::And) => true,
+        AtomicOp::Integer(_) => function.as_constant(inst.args[2]) == Some(0),
+        _ => false,
+    }
+}

@@ -1,0 +1,224 @@
+//! Writes the IR as SPIR-V. Only this module knows SPIR-V.
+
+mod arithmetic;
+mod collectives;
+mod floats;
+mod memory;
+mod writer;
+
+use crate::error::{Result, internal};
+use crate::ir::*;
+use crate::passes::Mapping;
+use crate::Argument;
+use cranelift_entity::SecondaryMap;
+use rspirv::dr::Operand::IdRef;
+use rspirv::spirv::{self, BuiltIn, Capability, ExecutionMode, Op as Spirv, Word};
+use writer::{Kind, Writer};
+
+pub struct Emitted {
+    pub spirv: Vec<u32>,
+    pub arguments: Vec<Argument>,
+    pub uses_f64: bool,
+}
+
+struct Emitter<'f> {
+    function: &'f Function,
+    w: Writer,
+    /// Whether each value is held as a float.
+    is_float: SecondaryMap<Value, bool>,
+    ids: SecondaryMap<Value, Word>,
+    memory: memory::Areas,
+}
+
+/// A block, apart from its phis, which need the blocks after it.
+#[derive(Clone, Default)]
+struct Written {
+    label: Word,
+    words: std::ops::Range<usize>,
+    /// The label that each edge comes from, and what it passes.
+    incoming: Vec<(Word, Vec<Word>)>,
+}
+
+pub fn emit(function: &Function, mapping: &Mapping, name: &str) -> Result<Emitted> {
+    let cfg = Cfg::new(function);
+    verify(function, &cfg)?;
+    let mut emitter = Emitter {
+        function,
+        w: Writer::new(),
+        is_float: floats::choose(function, &cfg),
+        ids: SecondaryMap::with_capacity(function.values.len()),
+        memory: memory::Areas::default(),
+    };
+    let inputs = function.used_inputs(&cfg);
+    let (entry, arguments) = emitter.begin_function(&cfg, &inputs);
+    let interface = emitter.read_built_ins(&inputs)?;
+    emitter.blocks(&cfg)?;
+    emitter.w.statement(Spirv::FunctionEnd, []);
+
+    let module = &mut emitter.w.module;
+    module.entry_point(spirv::ExecutionModel::Kernel, entry, name, interface);
+    module.execution_mode(entry, ExecutionMode::ContractionOff, []);
+    if mapping.threads().is_some() {
+        module.execution_mode(entry, ExecutionMode::LocalSize, mapping.group_size([1; 3]));
+    }
+    if let Some(size) = mapping.sub_group_size {
+        module.execution_mode(entry, ExecutionMode::SubgroupSize, [size]);
+        emitter.w.require(Capability::SubgroupDispatch);
+    }
+    let uses_f64 = emitter.w.requires(Capability::Float64);
+    Ok(Emitted { spirv: emitter.w.finish(), arguments, uses_f64 })
+}
+
+impl Emitter<'_> {
+    fn begin_function(&mut self, cfg: &Cfg, inputs: &[(Value, Input)]) -> (Word, Vec<Argument>) {
+        let (mut arguments, mut parameters) = (Vec::new(), Vec::new());
+        for &(value, input) in inputs {
+            if let Input::Argument(argument) = input {
+                self.ids[value] = self.w.module.id();
+                arguments.push(argument);
+                parameters.push((self.type_of(value), self.ids[value]));
+            }
+        }
+        let shared = self.shared_parameter(cfg);
+        arguments.extend(shared.map(|_| Argument::Shared));
+        parameters.extend(shared);
+
+        let void = self.w.ty(Kind::Void);
+        let signature = self.w.module.type_function(void, parameters.iter().map(|&(ty, _)| ty));
+        let entry = self.w.value(Spirv::Function, void, [spirv::FunctionControl::NONE.into(), IdRef(signature)]);
+        parameters.iter().for_each(|&(ty, id)| self.w.write(Spirv::FunctionParameter, Some(ty), Some(id), []));
+        let label = self.w.module.id();
+        self.w.write(Spirv::Label, None, Some(label), []);
+        self.declare_memory(cfg, shared.map(|(_, id)| id));
+        (entry, arguments)
+    }
+
+    /// Gives the variables that the entry point must list.
+    fn read_built_ins(&mut self, inputs: &[(Value, Input)]) -> Result<Vec<Word>> {
+        let mut variables = Vec::<(BuiltIn, Word, Word)>::new();
+        for &(value, input) in inputs {
+            let (built_in, axis) = match input {
+                Input::Argument(_) => continue,
+                Input::LocalId(axis) => (BuiltIn::LocalInvocationId, axis),
+                Input::WideLocalId => (BuiltIn::LocalInvocationId, 0),
+                Input::GroupId(axis) => (BuiltIn::WorkgroupId, axis),
+                _ => return Err(internal!("{input:?} was not mapped")),
+            };
+            let long = self.w.ty(Kind::Integer(Type::B64));
+            let vector = variables.iter().find(|known| known.0 == built_in).map(|known| known.2).unwrap_or_else(|| {
+                let (variable, ty) = self.w.built_in(built_in);
+                variables.push((built_in, variable, self.w.of_ids(Spirv::Load, ty, &[variable])));
+                variables[variables.len() - 1].2
+            });
+            let wide = self.w.extract(long, vector, axis.into());
+            let ty = self.w.ty(Kind::Integer(self.function[value].ty));
+            self.ids[value] = if ty == long { wide } else { self.w.of_ids(Spirv::UConvert, ty, &[wide]) };
+            self.is_float[value] = false;
+        }
+        Ok(variables.iter().map(|known| known.1).collect())
+    }
+
+    fn blocks(&mut self, cfg: &Cfg) -> Result<()> {
+        let function = self.function;
+        let mut written = SecondaryMap::<Block, Written>::with_capacity(function.blocks.len());
+        for &block in &cfg.order {
+            written[block].label = self.w.module.id();
+            function.blocks[block].parameters.iter().for_each(|&parameter| self.ids[parameter] = self.w.module.id());
+        }
+        self.w.statement(Spirv::Branch, [IdRef(written[Function::ENTRY].label)]);
+        let prologue = std::mem::take(&mut self.w.words);
+        for &block in &cfg.order {
+            let start = self.w.words.len();
+            for &value in &function.blocks[block].insts {
+                self.instruction(value, &function[value])?;
+            }
+            self.terminator(block, &mut written);
+            written[block].words = start..self.w.words.len();
+        }
+        let bodies = std::mem::replace(&mut self.w.words, prologue);
+        for &block in &cfg.order {
+            let Written { label, words, incoming } = &written[block];
+            self.w.write(Spirv::Label, None, Some(*label), []);
+            for (index, &parameter) in function.blocks[block].parameters.iter().enumerate() {
+                let (ty, pairs) = (self.type_of(parameter), incoming.iter().flat_map(|(from, args)| [IdRef(args[index]), IdRef(*from)]));
+                self.w.write(Spirv::Phi, Some(ty), Some(self.ids[parameter]), pairs);
+            }
+            self.w.words.extend_from_slice(&bodies[words.clone()]);
+        }
+        Ok(())
+    }
+
+    fn terminator(&mut self, block: Block, written: &mut SecondaryMap<Block, Written>) {
+        let function = self.function;
+        let terminator = &function.blocks[block].terminator;
+        // A phi has one value for each block, so a second edge to the same place goes by way of another.
+        let detour = matches!(terminator.edges(), [first, second] if first.to == second.to).then(|| self.w.module.id());
+        for (edge, from) in terminator.edges().iter().zip([None, detour]) {
+            let args = edge.args.iter().zip(&function.blocks[edge.to].parameters).map(|(&arg, &parameter)| self.operand(arg, self.is_float[parameter]));
+            let incoming = (from.unwrap_or(written[block].label), args.collect());
+            written[edge.to].incoming.push(incoming);
+        }
+        match terminator {
+            Terminator::Return => self.w.statement(Spirv::Return, []),
+            Terminator::Jump(edge) => self.w.statement(Spirv::Branch, [IdRef(written[edge.to].label)]),
+            Terminator::Branch(condition, [then, otherwise]) => {
+                let (condition, second) = (self.integer(*condition), written[otherwise.to].label);
+                self.w.statement(Spirv::BranchConditional, [condition, written[then.to].label, detour.unwrap_or(second)].map(IdRef));
+                if detour.is_some() {
+                    self.w.write(Spirv::Label, None, detour, []);
+                    self.w.statement(Spirv::Branch, [IdRef(second)]);
+                }
+            }
+        }
+    }
+
+    fn instruction(&mut self, value: Value, inst: &Inst) -> Result<()> {
+        self.ids[value] = match inst.op {
+            Op::Binary(op) => self.binary(op, inst),
+            Op::Compare(op) => self.compare(op, inst),
+            Op::Select => self.select(value, inst),
+            Op::Unary(op) => self.unary(op, inst),
+            Op::Float(op) => self.float_arithmetic(op, inst),
+            Op::FloatCompare(op) => self.float_compare(op, inst),
+            Op::Convert(conversion, rounding) => self.convert(conversion, rounding, value, inst),
+            Op::Load(access) => self.load(access, value, inst),
+            Op::Extract(index) => {
+                let ty = self.type_of(value);
+                self.w.extract(ty, self.ids[inst.args[0]], index.into())
+            }
+            Op::Store(access) => self.store(access, inst),
+            Op::Atomic(atomic) => self.atomic(atomic, inst),
+            Op::Fence(_) | Op::Clock | Op::Warp(_) | Op::ActiveLanes | Op::GroupBarrier | Op::GroupSum => self.collective(inst),
+            other => return Err(internal!("{other} was not lowered")),
+        };
+        Ok(())
+    }
+
+    fn type_of(&mut self, value: Value) -> Word {
+        self.w.ty(Kind::scalar(self.function[value].ty, self.is_float[value]))
+    }
+
+    /// The value as a float or as an integer.
+    fn operand(&mut self, value: Value, as_float: bool) -> Word {
+        let inst = &self.function[value];
+        let kind = Kind::scalar(inst.ty, as_float);
+        match inst.op {
+            Op::Const(bits) => self.w.constant(kind, bits),
+            // A back end may do anything with its own undefined value; a register just holds something.
+            Op::Undefined => self.w.constant(kind, 0),
+            _ if self.is_float[value] == as_float => self.ids[value],
+            _ => {
+                let ty = self.w.ty(kind);
+                self.w.of_ids(Spirv::Bitcast, ty, &[self.ids[value]])
+            }
+        }
+    }
+
+    fn integer(&mut self, value: Value) -> Word {
+        self.operand(value, false)
+    }
+
+    fn operands(&mut self, values: &[Value], as_float: bool) -> smallvec::SmallVec<[Word; 4]> {
+        values.iter().map(|&value| self.operand(value, as_float)).collect()
+    }
+}

@@ -1,0 +1,166 @@
+//! A SPIR-V module under construction. Types and constants are declared on first use; code goes straight to words.
+
+use crate::ir::Type;
+use rspirv::binary::Assemble;
+use rspirv::dr::{self, Operand};
+use rspirv::spirv::{self, BuiltIn, OpenclStd100Op as CLOp, Capability, Op, StorageClass, Word};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Void,
+    /// Or a Boolean.
+    Integer(Type),
+    Float(Type),
+    Vector(Word, u32),
+    Pointer(StorageClass, Word),
+}
+
+impl Kind {
+    pub fn scalar(ty: Type, is_float: bool) -> Self {
+        if is_float { Self::Float(ty) } else { Self::Integer(ty) }
+    }
+}
+
+pub struct Writer {
+    /// Everything that comes before the function.
+    pub module: dr::Builder,
+    pub words: Vec<Word>,
+    /// Kept between instructions to save an allocation each.
+    operands: Vec<Operand>,
+    types: FxHashMap<Kind, Word>,
+    constants: FxHashMap<(Kind, u64), Word>,
+    capabilities: Vec<Capability>,
+    extensions: Vec<&'static str>,
+    opencl: Word,
+}
+
+impl Writer {
+    pub fn new() -> Self {
+        let mut module = dr::Builder::new();
+        module.set_version(1, 3);
+        module.memory_model(spirv::AddressingModel::Physical64, spirv::MemoryModel::OpenCL);
+        Self {
+            opencl: module.ext_inst_import("OpenCL.std"),
+            module,
+            words: Vec::new(),
+            operands: Vec::new(),
+            types: FxHashMap::default(),
+            constants: FxHashMap::default(),
+            capabilities: vec![Capability::Addresses, Capability::Kernel],
+            extensions: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<Word> {
+        self.capabilities.iter().for_each(|&capability| self.module.capability(capability));
+        self.extensions.iter().for_each(|&extension| self.module.extension(extension));
+        let mut words = self.module.module().assemble();
+        words.extend(self.words);
+        words
+    }
+
+    pub fn requires(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
+    pub fn require(&mut self, capability: Capability) {
+        if !self.requires(capability) {
+            self.capabilities.push(capability);
+        }
+    }
+
+    pub fn require_extension(&mut self, extension: &'static str, capability: Capability) {
+        if !self.extensions.contains(&extension) {
+            self.extensions.push(extension);
+        }
+        self.require(capability);
+    }
+
+    pub fn ty(&mut self, kind: Kind) -> Word {
+        if let Some(&id) = self.types.get(&kind) {
+            return id;
+        }
+        match kind {
+            Kind::Integer(Type::B8) => self.require(Capability::Int8),
+            Kind::Integer(Type::B16) => self.require(Capability::Int16),
+            Kind::Integer(Type::B64) => self.require(Capability::Int64),
+            Kind::Float(Type::B16) => self.require(Capability::Float16),
+            Kind::Float(Type::B64) => self.require(Capability::Float64),
+            Kind::Vector(_, 8..) => self.require(Capability::Vector16),
+            _ => {}
+        }
+        let id = match kind {
+            Kind::Void => self.module.type_void(),
+            Kind::Integer(Type::Bool) => self.module.type_bool(),
+            Kind::Integer(ty) => self.module.type_int(ty.bits(), 0),
+            Kind::Float(ty) => self.module.type_float(ty.bits(), None),
+            Kind::Vector(element, count) => self.module.type_vector(element, count),
+            Kind::Pointer(class, pointee) => self.module.type_pointer(None, class, pointee),
+        };
+        self.types.insert(kind, id);
+        id
+    }
+
+    pub fn constant(&mut self, kind: Kind, bits: u64) -> Word {
+        if let Some(&id) = self.constants.get(&(kind, bits)) {
+            return id;
+        }
+        let ty = self.ty(kind);
+        let id = match kind {
+            Kind::Integer(Type::Bool) if bits == 0 => self.module.constant_false(ty),
+            Kind::Integer(Type::Bool) => self.module.constant_true(ty),
+            Kind::Integer(Type::B64) | Kind::Float(Type::B64) => self.module.constant_bit64(ty, bits),
+            _ => self.module.constant_bit32(ty, bits as u32),
+        };
+        self.constants.insert((kind, bits), id);
+        id
+    }
+
+    pub fn word(&mut self, value: u32) -> Word {
+        self.constant(Kind::Integer(Type::B32), value.into())
+    }
+
+    /// Declares one of the built-in vectors of three sizes. Gives the variable and the vector's type.
+    pub fn built_in(&mut self, built_in: BuiltIn) -> (Word, Word) {
+        let long = self.ty(Kind::Integer(Type::B64));
+        let vector = self.ty(Kind::Vector(long, 3));
+        let pointer = self.ty(Kind::Pointer(StorageClass::Input, vector));
+        let variable = self.module.variable(pointer, None, StorageClass::Input, None);
+        self.module.decorate(variable, spirv::Decoration::BuiltIn, [built_in.into()]);
+        self.module.decorate(variable, spirv::Decoration::Constant, []);
+        (variable, vector)
+    }
+
+    pub fn write(&mut self, op: Op, ty: Option<Word>, id: Option<Word>, operands: impl IntoIterator<Item = Operand>) {
+        self.operands.extend(operands);
+        let mut instruction = dr::Instruction::new(op, ty, id, std::mem::take(&mut self.operands));
+        instruction.assemble_into(&mut self.words);
+        instruction.operands.clear();
+        self.operands = instruction.operands;
+    }
+
+    pub fn statement(&mut self, op: Op, operands: impl IntoIterator<Item = Operand>) {
+        self.write(op, None, None, operands);
+    }
+
+    pub fn value(&mut self, op: Op, ty: Word, operands: impl IntoIterator<Item = Operand>) -> Word {
+        let id = self.module.id();
+        self.write(op, Some(ty), Some(id), operands);
+        id
+    }
+
+    pub fn of_ids(&mut self, op: Op, ty: Word, ids: &[Word]) -> Word {
+        self.value(op, ty, ids.iter().copied().map(Operand::IdRef))
+    }
+
+    pub fn extract(&mut self, ty: Word, vector: Word, index: u32) -> Word {
+        self.value(Op::CompositeExtract, ty, [Operand::IdRef(vector), Operand::LiteralBit32(index)])
+    }
+
+    /// Calls a function of OpenCL's library.
+    pub fn call(&mut self, function: CLOp, ty: Word, ids: &[Word]) -> Word {
+        let head = [Operand::IdRef(self.opencl), Operand::LiteralExtInstInteger(function as u32)];
+        self.value(Op::ExtInst, ty, head.into_iter().chain(ids.iter().copied().map(Operand::IdRef)))
+    }
+}

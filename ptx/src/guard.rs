@@ -1,7 +1,0 @@
-#[derive(Clone, Debug)]
-pub struct Guard;
-impl Guard {
-    pub fn holds(&self, _: &crate::Launch) -> bool {
-        true
-    }
-}

@@ -1,0 +1,163 @@
+//! Simplifies one instruction, looking no further than its arguments' arguments.
+//!
+//! The back ends optimise too. These rules exist to let our own analyses see constants, and to keep SPIR-V small.
+
+use super::*;
+use Binary::*;
+
+/// A simpler value for the operation, if there is one.
+pub fn fold<'b>(b: &'b Builder, op: Op, ty: Type, args: &[Val<'b>]) -> Option<Val<'b>> {
+    match (op, args) {
+        (Op::Binary(op), &[x, y]) => binary(op, x, y),
+        (Op::Compare(op), &[x, y]) => compare(op, x, y),
+        (Op::Unary(op), &[x]) => unary(op, ty, x),
+        (Op::Select, &[condition, then, otherwise]) => match condition.as_constant() {
+            Some(truth) => Some(if truth != 0 { then } else { otherwise }),
+            None if then.id == otherwise.id => Some(then),
+            None => match (ty, then.as_constant()?, otherwise.as_constant()?) {
+                (Type::Bool, truth, _) => Some(condition ^ (truth ^ 1)),
+                _ => None,
+            },
+        },
+        (Op::Float(Float::Neg), &[x]) => Some(b.constant(ty, x.as_constant()? ^ ty.sign_bit())),
+        (Op::Float(Float::Abs), &[x]) => Some(b.constant(ty, x.as_constant()? & !ty.sign_bit())),
+        (Op::FloatCompare(op), &[x, y]) => {
+            let (x, y) = (float_value(x)?, float_value(y)?);
+            Some(b.bool(match op {
+                FloatCompare::Eq => x == y,
+                FloatCompare::Ne => x.partial_cmp(&y).is_some_and(|order| order.is_ne()),
+                FloatCompare::Lt => x < y,
+                FloatCompare::Le => x <= y,
+                FloatCompare::Unordered => x.is_nan() || y.is_nan(),
+            }))
+        }
+        _ => None,
+    }
+}
+
+fn float_value(x: Val) -> Option<f64> {
+    let bits = x.as_constant()?;
+    Some(match x.ty {
+        Type::B16 => half::f16::from_bits(bits as u16).to_f64(),
+        Type::B32 => f32::from_bits(bits as u32).into(),
+        _ => f64::from_bits(bits),
+    })
+}
+
+fn evaluate(op: Binary, ty: Type, x: u64, y: u64) -> u64 {
+    let (sx, sy) = (ty.sign_extend(x), ty.sign_extend(y));
+    match op {
+        Add => x.wrapping_add(y),
+        Sub => x.wrapping_sub(y),
+        Mul => x.wrapping_mul(y),
+        MulHighU => ((u128::from(x) * u128::from(y)) >> ty.bits()) as u64,
+        MulHighS => ((i128::from(sx) * i128::from(sy)) >> ty.bits()) as u64,
+        DivU | DivS | RemU | RemS if y == 0 => u64::MAX,
+        DivU => x / y,
+        DivS => sx.wrapping_div(sy) as u64,
+        RemU => x % y,
+        RemS => sx.wrapping_rem(sy) as u64,
+        And => x & y,
+        Or => x | y,
+        Xor => x ^ y,
+        Shl => x.wrapping_shl(y as u32),
+        ShrU => x.wrapping_shr(y as u32),
+        ShrS => sx.wrapping_shr(y as u32) as u64,
+        MinU => x.min(y),
+        MinS => sx.min(sy) as u64,
+        MaxU => x.max(y),
+        MaxS => sx.max(sy) as u64,
+    }
+}
+
+fn binary<'b>(op: Binary, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
+    let (ty, commutes) = (x.ty, !matches!(op, Sub | DivU | DivS | RemU | RemS | Shl | ShrU | ShrS));
+    let c = match (x.as_constant(), y.as_constant()) {
+        (Some(cx), Some(cy)) => return Some(x.like(evaluate(op, ty, cx, cy))),
+        (Some(_), None) if commutes => return Some(y.binary(op, x)),
+        (Some(0), None) if op != Sub => return Some(x),
+        (None, None) if x.id == y.id && matches!(op, And | Or) => return Some(x),
+        (None, None) if x.id == y.id && matches!(op, Sub | Xor) => return Some(x.like(0)),
+        (_, None) => return None,
+        (None, Some(c)) => c,
+    };
+    match op {
+        Add | Sub | Or | Xor | Shl | ShrU | ShrS if c == 0 => Some(x),
+        Mul | And if c == 0 => Some(y),
+        // A back end takes these as licence to drop the code around them.
+        DivU | DivS | RemU | RemS if c == 0 => Some(x.like(u64::MAX)),
+        Shl | ShrU | ShrS if c >= ty.bits().into() => Some(x.like(0)),
+        Mul | DivU | DivS if c == 1 => Some(x),
+        And if c == ty.mask() => Some(x),
+        Or if c == ty.mask() => Some(y),
+        DivU if c.is_power_of_two() => Some(x >> u64::from(c.ilog2())),
+        RemU if c.is_power_of_two() => Some(x & (c - 1)),
+        DivS | RemS if c.is_power_of_two() && c != ty.sign_bit() => {
+            let rounded = x + (x.sar(u64::from(ty.bits() - 1)) & (c - 1));
+            Some(if op == DivS { rounded.sar(u64::from(c.ilog2())) } else { x - (rounded & !(c - 1)) })
+        }
+        Sub => Some(x + c.wrapping_neg()),
+        Add | Mul | And | Or | Xor if x.op() == Op::Binary(op) => {
+            Some(x.arg(0).binary(op, evaluate(op, ty, x.arg(1).as_constant()?, c)))
+        }
+        _ => None,
+    }
+}
+
+/// An upper bound on the unsigned value, from its own instruction.
+fn maximum(x: Val) -> u64 {
+    match x.op() {
+        Op::Const(c) => c,
+        Op::Binary(And | MinU) => x.arg(1).as_constant().unwrap_or(x.ty.mask()),
+        Op::Input(Input::Lane) => 31,
+        _ => x.ty.mask(),
+    }
+}
+
+fn compare<'b>(op: Compare, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
+    let truth = match (op, x.as_constant(), y.as_constant()) {
+        (_, Some(cx), Some(cy)) => {
+            let (sx, sy) = (x.ty.sign_extend(cx), x.ty.sign_extend(cy));
+            match op {
+                Compare::Eq => cx == cy,
+                Compare::Ne => cx != cy,
+                Compare::LtU => cx < cy,
+                Compare::LtS => sx < sy,
+                Compare::LeU => cx <= cy,
+                Compare::LeS => sx <= sy,
+            }
+        }
+        (Compare::LtU, _, Some(c)) if maximum(x) < c => true,
+        (Compare::LeU, _, Some(c)) if maximum(x) <= c => true,
+        (Compare::Eq | Compare::Ne, _, Some(c)) if x.op() == Op::Select => {
+            // A predicate that went through an integer.
+            let matches = |arm: usize| Some(x.b.bool((x.arg(arm).as_constant()? == c) == (op == Compare::Eq)));
+            return Some(x.arg(0).select(matches(1)?, matches(2)?));
+        }
+        _ => return None,
+    };
+    Some(x.b.bool(truth))
+}
+
+fn unary(op: Unary, ty: Type, x: Val) -> Option<Val> {
+    use Unary::*;
+    if let Some(c) = x.as_constant() {
+        return Some(x.b.constant(ty, match op {
+            ZeroExtend | Truncate => c,
+            SignExtend => x.ty.sign_extend(c) as u64,
+            LeadingZeros => (c.leading_zeros() - (64 - ty.bits())).into(),
+            CountOnes => c.count_ones().into(),
+            Flush if c & ty.infinity() == 0 => c & ty.sign_bit(),
+            Flush => c,
+        }));
+    }
+    match (op, x.op()) {
+        (Truncate, Op::Unary(inner @ (ZeroExtend | SignExtend | Truncate))) => Some(x.arg(0).extend(ty, inner == SignExtend)),
+        (ZeroExtend | SignExtend, Op::Unary(ZeroExtend)) => Some(x.arg(0).resize(ty)),
+        (SignExtend, Op::Unary(SignExtend)) => Some(x.arg(0).extend(ty, true)),
+        (Flush, Op::Unary(Flush) | Op::Convert(Conversion::SignedToFloat | Conversion::UnsignedToFloat, _)) => Some(x),
+        (Flush, Op::Float(Float::Round(_))) => Some(x),
+        (Flush, Op::Float(Float::Neg | Float::Abs)) if x.arg(0).op() == Op::Unary(Flush) => Some(x),
+        _ => None,
+    }
+}

@@ -1,0 +1,114 @@
+//! Exactly specified float arithmetic, in every format and rounding mode.
+
+use super::narrow::{nan, narrow, widen};
+use super::prelude::*;
+use super::rounding::{self, Rounded};
+
+const TYPES: &str = "f16 f16x2 bf16 bf16x2 f32 f32x2 f64";
+const MODES: &str = "rn rz rm rp ftz sat";
+const EXTREMA: &str = "ftz NaN xorsign abs";
+
+pub const OPCODES: &[Opcode] = &[
+    op("add", 3..=3, TYPES, MODES, |i| arithmetic(i, |[a, b]| a.float_binary(loosely(i, Float::Add, Float::LooseAdd), b), sum)),
+    op("sub", 3..=3, TYPES, MODES, |i| {
+        arithmetic(i, |[a, b]| a.float_binary(loosely(i, Float::Sub, Float::LooseSub), b), |[a, b], mode| sum([a, b.fneg()], mode))
+    }),
+    op("mul", 3..=3, TYPES, MODES, |i| {
+        arithmetic(i, |[a, b]| a.float_binary(loosely(i, Float::Mul, Float::LooseMul), b), |[a, b], _| rounding::product(a, b))
+    }),
+    op("fma", 4..=4, TYPES, "rn rz rm rp ftz sat relu", fused),
+    op("mad", 4..=4, "f32 f64", MODES, fused),
+    op("div", 3..=3, "f32 f64", "rn rz rm rp ftz", |i| arithmetic(i, |[a, b]| a.fdiv(b), |[a, b], _| rounding::quotient(a, b))),
+    op("rcp", 2..=2, "f32 f64", "rn rz rm rp ftz", |i| {
+        arithmetic(i, |[a]| a.like(1.0).fdiv(a), |[a], _| rounding::quotient(a.like(1.0), a))
+    }),
+    op("sqrt", 2..=2, "f32 f64", "rn rz rm rp ftz", |i| arithmetic(i, |[a]| a.float(Float::Sqrt), |[a], _| rounding::root(a))),
+    op("neg", 2..=2, TYPES, "ftz", |i| i.map(|[a]| on_sign(i, a, Val::fneg, |a| a ^ a.ty.sign_bit()))),
+    op("abs", 2..=2, TYPES, "ftz", |i| i.map(|[a]| on_sign(i, a, Val::fabs, Val::magnitude))),
+    op("copysign", 3..=3, "f32 f64", "", |i| i.map(|[sign, magnitude]| sign.sign() | magnitude.magnitude())),
+    op("min", 3..=4, TYPES, EXTREMA, |i| extremum(i, Float::Min)),
+    op("max", 3..=4, TYPES, EXTREMA, |i| extremum(i, Float::Max)),
+];
+
+/// Without a rounding modifier, PTX lets a multiplication and an addition be fused.
+fn loosely(i: &Ins, strict: Float, loose: Float) -> Float {
+    if i.has("rn") || i.has("sat") { strict } else { loose }
+}
+
+/// Applies `.ftz` to a value of the instruction's type.
+pub fn flushed<'b>(i: &Ins, value: Val<'b>) -> Val<'b> {
+    match i.has("ftz") {
+        true if i.ty().class == Class::BFloat && value.ty == B16 => value.unless(!value.has(0x7f80), value.sign()),
+        ftz => value.flush_if(ftz),
+    }
+}
+
+/// Applies `.sat` and `.relu`.
+pub fn clamped<'b>(i: &Ins, value: Val<'b>, ty: Scalar) -> Val<'b> {
+    match () {
+        _ if i.has("sat") && ty.class == Class::Float => value.float(Float::Saturate),
+        _ if i.has("sat") => narrow(widen(value, ty).float(Float::Saturate), ty, Rounding::Nearest),
+        _ if i.has("relu") => value.unless(value.is_negative(), 0).unless(widen(value, ty).is_nan(), nan(value)),
+        _ => value,
+    }
+}
+
+fn arithmetic<'b, const N: usize>(
+    i: &Ins<'b>,
+    nearest: impl Fn([Val<'b>; N]) -> Val<'b>,
+    rounded: impl Fn([Val<'b>; N], Rounding) -> Rounded<'b>,
+) -> Result<()> {
+    let (ty, mode) = (i.ty().element(), i.rounding());
+    i.map(|sources: [Val<'b>; N]| {
+        let sources = sources.map(|source| flushed(i, source));
+        let result = match mode {
+            Rounding::Nearest if ty.class == Class::Float => nearest(sources),
+            _ if ty.bits() == 16 => narrow(rounded(sources.map(|source| widen(source, ty)), mode).round_to_odd(), ty, mode),
+            _ => rounded(sources, mode).round(mode),
+        };
+        clamped(i, flushed(i, result), ty)
+    })
+}
+
+/// When rounding down, a sum that cancels exactly is -0, unless both terms are +0.
+fn with_zero_sign<'b>(rounded: Rounded<'b>, term_signs: Val<'b>, mode: Rounding) -> Rounded<'b> {
+    let Rounded { value, too_low, .. } = rounded;
+    match mode {
+        Rounding::Down => Rounded { value: value.unless(value.eq(0) & !too_low, term_signs.sign()), ..rounded },
+        _ => rounded,
+    }
+}
+
+fn sum<'b>([a, b]: [Val<'b>; 2], mode: Rounding) -> Rounded<'b> {
+    with_zero_sign(rounding::sum(a, b), a | b, mode)
+}
+
+fn fused(i: &Ins) -> Result<()> {
+    arithmetic(i, |[a, b, c]| a.fma(b, c), |[a, b, c], mode| with_zero_sign(rounding::fused(a, b, c), (a ^ b) | c, mode))
+}
+
+/// The float operation lets a GPU fold the sign change into the next instruction; 16-bit formats change the bit.
+fn on_sign<'b>(i: &Ins, value: Val<'b>, as_float: fn(Val<'b>) -> Val<'b>, as_bits: fn(Val<'b>) -> Val<'b>) -> Val<'b> {
+    let value = flushed(i, value);
+    if value.ty == B16 { as_bits(value) } else { as_float(value) }
+}
+
+fn extremum<'b>(i: &Ins<'b>, op: Float) -> Result<()> {
+    let ty = i.ty().element();
+    let of_two = |a: Val<'b>, b: Val<'b>| {
+        let signs = (a ^ b).sign();
+        let [a, b] = [a, b].map(|value| flushed(i, if i.has("abs") { value.magnitude() } else { value }));
+        let (x, y) = (widen(a, ty), widen(b, ty));
+        let b_wins = if op == Float::Min { y.flt(x) } else { x.flt(y) };
+        let mut result = if a.ty == B16 { (b_wins | x.is_nan()).select(b, a) } else { a.float_binary(op, b) };
+        // -0 is less than +0.
+        if ![a, b].iter().any(|value| value.magnitude().as_constant().is_some_and(|bits| bits != 0)) {
+            result = result.unless(x.feq(y), if op == Float::Min { a | b } else { a & b });
+        }
+        if i.has("xorsign") {
+            result = result | signs;
+        }
+        if i.has("NaN") { result.unless(x.float_compare(crate::ir::FloatCompare::Unordered, y), nan(a)) } else { result }
+    };
+    if i.operands.len() == 4 { i.map(|[a, b, c]| of_two(of_two(a, b), c)) } else { i.map(|[a, b]| of_two(a, b)) }
+}

@@ -1,0 +1,74 @@
+//! The `.approx` instructions, each within the error that PTX documents.
+
+use super::float::flushed;
+use super::narrow::{narrow, widen};
+use super::prelude::*;
+use crate::ir::Math;
+
+const MODES: &str = "approx ftz";
+const WITH_HALVES: &str = "f32 f16 f16x2 bf16 bf16x2";
+
+pub const OPCODES: &[Opcode] = &[
+    op("div", 3..=3, "f32", "approx full ftz", divide),
+    op("rcp", 2..=2, "f32 f64", MODES, |i| approximate(i, |[a]| quotient(i, a.like(1.0), a))),
+    op("sqrt", 2..=2, "f32", MODES, |i| approximate(i, |[a]| native_or(i, Math::Sqrt, a, |a| a.float(Float::Sqrt)))),
+    op("rsqrt", 2..=2, "f32 f64", MODES, |i| {
+        approximate(i, |[a]| native_or(i, Math::Rsqrt, a, |a| a.like(1.0).fdiv(a.float(Float::Sqrt))))
+    }),
+    op("ex2", 2..=2, WITH_HALVES, MODES, |i| approximate(i, |[a]| native_or(i, Math::Exp2, a, exp2))),
+    op("lg2", 2..=2, "f32", MODES, |i| approximate(i, |[a]| log2(i, a))),
+    op("sin", 2..=2, "f32", MODES, |i| approximate(i, |[a]| a.flush().float(Float::Native(Math::Sin)))),
+    op("cos", 2..=2, "f32", MODES, |i| approximate(i, |[a]| a.float(Float::Native(Math::Cos)))),
+    op("tanh", 2..=2, WITH_HALVES, "approx", |i| approximate(i, |[a]| a.float(Float::Tanh))),
+];
+
+fn approximate<'b, const N: usize>(i: &Ins<'b>, compute: impl Fn([Val<'b>; N]) -> Val<'b>) -> Result<()> {
+    let ty = i.ty().element();
+    i.map(|sources: [Val<'b>; N]| {
+        let result = compute(sources.map(|source| widen(flushed(i, source), ty)));
+        flushed(i, narrow(result, ty, Rounding::Nearest))
+    })
+}
+
+fn native_or<'b>(i: &Ins, op: Math, value: Val<'b>, portable: impl Fn(Val<'b>) -> Val<'b>) -> Val<'b> {
+    if i.target().accurate_native_math && value.ty == B32 { value.float(Float::Native(op)) } else { portable(value) }
+}
+
+fn quotient<'b>(i: &Ins, a: Val<'b>, b: Val<'b>) -> Val<'b> {
+    a.float_binary(if i.target().accurate_native_math && a.ty == B32 { Float::Native(Math::Divide) } else { Float::Div }, b)
+}
+
+fn divide(i: &Ins) -> Result<()> {
+    approximate(i, |[a, b]| match i.has("full") {
+        true => a.fdiv(b),
+        // The reciprocal of a divisor this large is flushed.
+        false => quotient(i, a, b).unless(b.fabs().fgt(2f64.powi(126)), a.fmul(b.sign())),
+    })
+}
+
+fn log2<'b>(i: &Ins, a: Val<'b>) -> Val<'b> {
+    let native = |value: Val<'b>| value.float(Float::Native(Math::Log2));
+    if i.has("ftz") {
+        return native(a);
+    }
+    let is_subnormal = a.flt(f64::from(f32::MIN_POSITIVE));
+    native(a.unless(is_subnormal, a.fmul(2f64.powi(24)))).fsub(is_subnormal.select(a.like(24.0), 0))
+}
+
+/// A power of two times a polynomial, within two units of the last place.
+fn exp2(a: Val) -> Val {
+    // Adding this leaves the nearest integer in the low bits.
+    const ROUNDER: f64 = 12_582_912.0;
+    let a = a.unless(a.flt(-160.0), -160.0);
+    let a = a.unless(a.fgt(160.0), 160.0);
+    let shifted = a.fadd(ROUNDER);
+    let fraction = a.fsub(shifted.fsub(ROUNDER));
+    let term = |power: i32| std::f64::consts::LN_2.powi(power) / (1..=power).map(f64::from).product::<f64>();
+    // The series to the seventh power, with that last term folded into the lower odd ones by Chebyshev's economisation.
+    let coefficient = |power| term(power) + term(7) * [0.0, 7.0 / 4096.0, 0.0, -7.0 / 128.0, 0.0, 7.0 / 16.0, 0.0][power as usize];
+    let polynomial = (0..6).rev().fold(a.like(coefficient(6)), |sum, power| sum.fma(fraction, coefficient(power)));
+    // Two factors, so that each is a normal number.
+    let exponent = (shifted << 10).sar(10);
+    let first = exponent.sar(1);
+    [first, exponent - first].into_iter().fold(polynomial, |product, part| product.fmul((part + 127) << 23))
+}

@@ -1,0 +1,174 @@
+//! Maps a block onto a work-group.
+//!
+//! A sub-group never spans the rows of a work-group, and addresses are consecutive only along them. So the group is
+//! laid out as rows that hold the block's threads in CUDA's order, and the length of a row is ours to choose.
+
+use super::simplify::simplify;
+use crate::ir::*;
+use crate::{Argument, Target};
+
+const WARP: u32 = 32;
+const LARGEST_BLOCK: u32 = 1024;
+/// What cooperative groups expect to find at `%reserved_smem_offset_1`.
+const RESERVED_SHARED: Layout = Layout { size: 512, alignment: 16 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum GroupShape {
+    /// For one block shape, as this many rows of this length.
+    Rows { block: [u32; 3], length: u32, count: u32 },
+    /// The block's own shape, whatever it is.
+    Native,
+    /// One row, whatever the block's shape.
+    Flat,
+}
+
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub struct Mapping {
+    pub shape: GroupShape,
+    /// Whether each warp is a sub-group.
+    pub has_warps: bool,
+    pub sub_group_size: Option<u32>,
+    /// More than 1 where the device's groups are smaller than the block.
+    pub threads_per_item: u32,
+    pub max_group_size: u32,
+}
+
+fn observes_warps(function: &Function) -> bool {
+    let cfg = Cfg::new(function);
+    let is_collective = |op| match op {
+        // Code from before `__syncwarp` exchanges through volatile shared memory.
+        Op::Atomic(Atomic { op: AtomicOp::Load, space: Space::Shared, .. }) => true,
+        _ => matches!(op, Op::Warp(_) | Op::ActiveLanes),
+    };
+    function.insts(&cfg.order).any(|(.., inst)| is_collective(inst.op))
+}
+
+impl Mapping {
+    pub fn choose(function: &Function, target: &Target, block: [u32; 3], tuned: bool) -> Self {
+        let threads = block.iter().product::<u32>();
+        let with_warps = Self::with_warps(target, block, tuned);
+        if threads > target.max_group_size || observes_warps(function) {
+            return with_warps;
+        }
+        let length = block.into_iter().find(|&size| size > 1).unwrap_or(1);
+        let shape = if tuned { GroupShape::Rows { block, length, count: threads / length } } else { GroupShape::Native };
+        Self { shape, has_warps: false, sub_group_size: None, ..with_warps }
+    }
+
+    pub fn with_warps(target: &Target, block: [u32; 3], tuned: bool) -> Self {
+        let threads = block.iter().product::<u32>();
+        let threads_per_item = threads.div_ceil(target.max_group_size);
+        let shape = match () {
+            _ if threads_per_item > 1 || (tuned && threads % WARP == 0) => {
+                GroupShape::Rows { block, length: WARP, count: threads.div_ceil(WARP * threads_per_item) }
+            }
+            _ if tuned => GroupShape::Rows { block, length: threads, count: 1 },
+            _ => GroupShape::Flat,
+        };
+        Self { shape, has_warps: true, sub_group_size: Some(WARP), threads_per_item, max_group_size: target.max_group_size }
+    }
+
+    pub fn accepts(&self, launched: [u32; 3]) -> bool {
+        match self.shape {
+            GroupShape::Rows { block, .. } => launched == block,
+            _ => launched.iter().product::<u32>() <= self.max_group_size,
+        }
+    }
+
+    pub fn group_size(&self, block: [u32; 3]) -> [u32; 3] {
+        match self.shape {
+            GroupShape::Rows { length, count, .. } => [length, count, 1],
+            GroupShape::Native => block,
+            GroupShape::Flat => [block.iter().product(), 1, 1],
+        }
+    }
+
+    pub fn longest_row(&self) -> u32 {
+        if let GroupShape::Rows { length, .. } = self.shape { length } else { LARGEST_BLOCK }
+    }
+
+    /// The number of threads in a block, if it is known.
+    pub fn threads(&self) -> Option<u32> {
+        if let GroupShape::Rows { block, .. } = self.shape { Some(block.iter().product()) } else { None }
+    }
+
+    /// The work-item's number within its group.
+    pub fn item_index<'b>(&self, b: &'b Builder) -> Val<'b> {
+        let (id, size) = (|axis| b.input(Input::LocalId(axis)), |axis| b.argument(Argument::BlockSize(axis)));
+        match self.shape {
+            GroupShape::Rows { count: 1, .. } | GroupShape::Flat => id(0),
+            GroupShape::Rows { length, .. } => id(1) * u64::from(length) + id(0),
+            GroupShape::Native => (id(2) * size(1) + id(1)) * size(0) + id(0),
+        }
+    }
+
+    /// Replaces CUDA's thread and block numbers with the device's. Where an item runs several threads, `LocalId(1)`
+    /// stands for the thread's row until the scheduler has made them.
+    pub fn apply(&self, function: &mut Function) {
+        function.replace_inputs(|b| {
+            let id = |axis| b.input(Input::LocalId(axis));
+            let sizes = match self.shape {
+                GroupShape::Rows { block, .. } => block.map(|size| b.u32(size)),
+                _ => [0, 1, 2].map(|axis| b.argument(Argument::BlockSize(axis))),
+            };
+            let threads = match self.shape {
+                GroupShape::Native => [0, 1, 2].map(id),
+                GroupShape::Rows { block, length, count } => {
+                    let row = if count * self.threads_per_item == 1 { b.u32(0) } else { id(1) };
+                    let column = if length == 1 { b.u32(0) } else { id(0) };
+                    coordinates_in_rows(block, length, row, column)
+                }
+                GroupShape::Flat => coordinates(id(0), sizes),
+            };
+            let index = (threads[2] * sizes[1] + threads[1]) * sizes[0] + threads[0];
+            let lane = match self.shape {
+                GroupShape::Rows { length: WARP, .. } => id(0),
+                _ => (if self.has_warps { id(0) } else { index }) & u64::from(WARP - 1),
+            };
+            let per_axis = (0..3).flat_map(|axis| {
+                let n = usize::from(axis);
+                [(Input::Thread(axis), threads[n]), (Input::BlockSize(axis), sizes[n]), (Input::Block(axis), b.input(Input::GroupId(axis)))]
+            });
+            per_axis.chain([(Input::Lane, lane)]).collect()
+        });
+        simplify(function);
+    }
+
+    /// Lays out shared memory, now that no pass will ask for more.
+    pub fn finish(&self, function: &mut Function) {
+        let is_reserved = function.inputs().iter().any(|&(_, input)| input == Input::ReservedShared);
+        let reserved = if is_reserved { function.add_shared(RESERVED_SHARED) } else { 0 };
+        let dynamic = function.dynamic_shared_offset();
+        function.replace_inputs(|b| {
+            if self.has_warps {
+                // Without this the CPU back end moves a guard on the thread's number into its loop over threads, which
+                // shifts the lanes.
+                b.effect(Op::Fence(Scope::Warp));
+            }
+            vec![(Input::ReservedShared, b.u32(reserved as u32)), (Input::DynamicShared, b.u32(dynamic as u32))]
+        });
+        simplify(function);
+    }
+}
+
+/// Splits a number into x, y and z.
+pub fn coordinates<'b>(index: Val<'b>, sizes: [Val<'b>; 3]) -> [Val<'b>; 3] {
+    let (mut rest, mut coordinates) = (index, sizes);
+    for axis in 0..3 {
+        let is_last = sizes[axis + 1..].iter().all(|size| size.as_constant() == Some(1));
+        (coordinates[axis], rest) = if is_last { (rest, rest.like(0)) } else { (rest % sizes[axis], rest / sizes[axis]) };
+    }
+    coordinates
+}
+
+/// Where rows divide the first axis that is longer than 1, they leave the others the same along a row.
+fn coordinates_in_rows<'b>(mut block: [u32; 3], length: u32, row: Val<'b>, column: Val<'b>) -> [Val<'b>; 3] {
+    let (b, axis) = (row.b, block.iter().position(|&size| size > 1).unwrap_or(0));
+    if !block[axis].is_multiple_of(length) {
+        return coordinates(row * u64::from(length) + column, block.map(|size| b.u32(size)));
+    }
+    block[axis] /= length;
+    let mut threads = coordinates(row, block.map(|size| b.u32(size)));
+    threads[axis] = threads[axis] * u64::from(length) + column;
+    threads
+}
