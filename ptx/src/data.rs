@@ -45,19 +45,26 @@ impl Data {
         let mut variables: Vec<_> = program
             .definitions()
             .filter_map(|(id, symbol)| match &symbol.definition {
-                Definition::Variable(variable) if symbol.linkage != Linkage::Extern && !variable.opaque => Some((id, symbol, variable)),
+                Definition::Variable(variable) if symbol.linkage != Linkage::Extern && !variable.opaque => {
+                    Some((id, symbol, variable))
+                }
                 _ => None,
             })
             .filter(|(.., variable)| matches!(variable.space, Space::Global | Space::Const))
             .collect();
         // Large zeroed arrays go last, so that the image stays short.
-        variables.sort_by_key(|(.., variable)| (variable.space != Space::Const, variable.initial.is_empty(), variable.size));
+        variables
+            .sort_by_key(|(.., variable)| (variable.space != Space::Const, variable.initial.is_empty(), variable.size));
 
         let mut data = Self { alignment: 256, ..Self::default() };
         for &(id, symbol, variable) in &variables {
             let offset = data.size.next_multiple_of(variable.alignment.max(16));
             data.size = offset + variable.size.max(1);
-            let reach = if variable.initial.is_empty() && variable.space == Space::Global { 0 } else { offset + variable.initial.len() as u64 };
+            let reach = if variable.initial.is_empty() && variable.space == Space::Global {
+                0
+            } else {
+                offset + variable.initial.len() as u64
+            };
             if data.size > limits::VARIABLE_BYTES || reach > limits::INITIALISED_BYTES {
                 let error = invalid!("the module's variables pass the size limit at `{}`", symbol.name);
                 return Err(error.at(&program.units[id.unit as usize].text, symbol.at));
@@ -72,16 +79,24 @@ impl Data {
             }
             data.offsets.insert(id, offset);
             data.by_name.entry(symbol.name.clone()).or_insert(data.variables.len());
-            data.variables.push(Variable { name: symbol.name.clone(), offset, size: variable.size, managed: variable.managed });
+            data.variables.push(Variable {
+                name: symbol.name.clone(),
+                offset,
+                size: variable.size,
+                managed: variable.managed,
+            });
         }
         for (id, _, variable) in variables {
             for relocation in &variable.relocations {
                 let target = program.resolve(id.unit, relocation.symbol);
                 let (value, relative) = match (&program.symbol(target).definition, data.offset(target)) {
-                    (Definition::Variable(pointee), Some(offset)) => (offset, pointee.space == Space::Global || relocation.generic),
+                    (Definition::Variable(pointee), Some(offset)) => {
+                        (offset, pointee.space == Space::Global || relocation.generic)
+                    }
                     (Definition::Function(_), _) => (target.function_address(), false),
                     _ => {
-                        let error = invalid!("`{}` has no address that an initialiser can hold", program.symbol(target).name);
+                        let error =
+                            invalid!("`{}` has no address that an initialiser can hold", program.symbol(target).name);
                         return Err(error.at(&program.units[id.unit as usize].text, program.symbol(id).at));
                     }
                 };

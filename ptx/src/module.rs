@@ -67,7 +67,8 @@ impl Module {
         let program = Program::link(texts.into_iter().map(syntax::parse).collect::<Result<_>>()?)?;
         let is_kernel = |id| program.function(id).filter(|function| function.is_kernel && function.is_defined);
         let kernels: Vec<_> = program.definitions().filter_map(|(id, _)| Some((id, is_kernel(id)?))).collect();
-        let signatures: Vec<_> = kernels.iter().map(|&(id, function)| Signature::new(&program, id, function)).collect::<Result<_>>()?;
+        let signatures: Vec<_> =
+            kernels.iter().map(|&(id, function)| Signature::new(&program, id, function)).collect::<Result<_>>()?;
         let mut instructions = 0;
         let eager = kernels.iter().take_while(|(_, function)| {
             instructions += function.instructions.len() + 16;
@@ -76,7 +77,12 @@ impl Module {
         let eager = eager.count();
         let module = Self {
             data: Data::new(&program)?,
-            by_name: signatures.iter().enumerate().rev().map(|(index, signature)| (signature.name.clone(), index)).collect(),
+            by_name: signatures
+                .iter()
+                .enumerate()
+                .rev()
+                .map(|(index, signature)| (signature.name.clone(), index))
+                .collect(),
             kernels: kernels.into_iter().map(|(id, _)| (id, OnceLock::new())).collect(),
             signatures,
             program,
@@ -104,9 +110,14 @@ impl Module {
         let measure = || {
             let function = self.lower(kernel, &Target::XE2, USUAL_STACK_BYTES)?;
             let declared = self.program.function(*id);
-            let declared_local = declared.iter().flat_map(|function| &function.variables).filter(|variable| variable.space == syntax::Space::Local);
+            let declared_local = declared
+                .iter()
+                .flat_map(|function| &function.variables)
+                .filter(|variable| variable.space == syntax::Space::Local);
             let room = REGISTERS_PER_BLOCK / self.signatures[kernel].max_threads.unwrap_or(1024).next_multiple_of(32);
-            let registers = declared.map_or(0, |function| (function.register_count / 4 + 8).min(function.max_registers.unwrap_or(u32::MAX)));
+            let registers = declared.map_or(0, |function| {
+                (function.register_count / 4 + 8).min(function.max_registers.unwrap_or(u32::MAX))
+            });
             Ok(Resources {
                 static_shared_bytes: function.shared_bytes as u32,
                 local_bytes: declared_local.map(|variable| variable.size).sum::<u64>().min(limits::LOCAL_BYTES) as u32,
@@ -118,18 +129,40 @@ impl Module {
     }
 
     /// Compiles a variant that accepts `launch`.
-    pub fn compile(&self, kernel: usize, target: &Target, launch: &Launch, specialisation: Specialisation) -> Result<Variant> {
+    pub fn compile(
+        &self,
+        kernel: usize,
+        target: &Target,
+        launch: &Launch,
+        specialisation: Specialisation,
+    ) -> Result<Variant> {
         self.naming(kernel, || {
             let (function, mapping) = self.optimise(kernel, target, launch, specialisation)?;
             let entry = entry_name(&self.signatures[kernel].name);
             let emit::Emitted { spirv, arguments, uses_f64 } = emit::emit(&function, &mapping, &entry)?;
-            let (shared_bytes, stack_bytes) = (function.dynamic_shared_offset() as u32, function.has_stack.then_some(launch.stack_bytes));
-            Ok(Variant { spirv, entry, arguments, sub_group_size: mapping.sub_group_size, uses_f64, mapping, shared_bytes, stack_bytes })
+            let (shared_bytes, stack_bytes) =
+                (function.dynamic_shared_offset() as u32, function.has_stack.then_some(launch.stack_bytes));
+            Ok(Variant {
+                spirv,
+                entry,
+                arguments,
+                sub_group_size: mapping.sub_group_size,
+                uses_f64,
+                mapping,
+                shared_bytes,
+                stack_bytes,
+            })
         })
     }
 
     /// The IR from which [`Module::compile`] would emit SPIR-V, as text.
-    pub fn print_ir(&self, kernel: usize, target: &Target, launch: &Launch, specialisation: Specialisation) -> Result<String> {
+    pub fn print_ir(
+        &self,
+        kernel: usize,
+        target: &Target,
+        launch: &Launch,
+        specialisation: Specialisation,
+    ) -> Result<String> {
         let (function, mapping) = self.naming(kernel, || self.optimise(kernel, target, launch, specialisation))?;
         Ok(format!("; {mapping:?}\n{function}"))
     }
@@ -143,7 +176,13 @@ impl Module {
         lower::lower(lower::Request { program, data, kernel: self.kernels[kernel].0, signature, target, stack_bytes })
     }
 
-    fn optimise(&self, kernel: usize, target: &Target, launch: &Launch, specialisation: Specialisation) -> Result<(ir::Function, Mapping)> {
+    fn optimise(
+        &self,
+        kernel: usize,
+        target: &Target,
+        launch: &Launch,
+        specialisation: Specialisation,
+    ) -> Result<(ir::Function, Mapping)> {
         let mut function = self.lower(kernel, target, launch.stack_bytes)?;
         passes::prepare(&mut function, &self.signatures[kernel], target)?;
         let mapping = passes::specialise(&mut function, target, launch.block, specialisation == Specialisation::Tuned)?;
@@ -163,7 +202,9 @@ impl Signature {
         let refuse = |error: crate::Error| error.at(&unit.text, symbol.at).in_kernel(&symbol.name);
         let (mut parameters, mut end) = (Vec::new(), 0u64);
         for name in &function.parameters {
-            let Name::Variable(index) = *name else { return Err(refuse(invalid!("a kernel's parameters must be in `.param`"))) };
+            let Name::Variable(index) = *name else {
+                return Err(refuse(invalid!("a kernel's parameters must be in `.param`")));
+            };
             let variable = &function.variables[index as usize];
             let offset = end.next_multiple_of(variable.alignment);
             end = offset + variable.size;

@@ -30,7 +30,8 @@ pub struct Program {
 
 impl Program {
     pub fn link(units: Vec<Unit>) -> Result<Self> {
-        let mnemonics = units.iter().map(|unit| unit.mnemonics.iter().map(|text| Mnemonic::parse(text, unit)).collect()).collect();
+        let mnemonics =
+            units.iter().map(|unit| unit.mnemonics.iter().map(|text| Mnemonic::parse(text, unit)).collect()).collect();
         let mut program = Self { units, mnemonics, definitions: Vec::new(), address_taken: Vec::new() };
         program.definitions = program.choose_definitions()?;
         program.address_taken = program.check_functions()?;
@@ -38,7 +39,9 @@ impl Program {
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = (SymbolId, &Symbol)> {
-        self.units.iter().zip(0..).flat_map(|(data, unit)| data.symbols.iter().zip(0..).map(move |(symbol, index)| (SymbolId { unit, index }, symbol)))
+        self.units.iter().zip(0..).flat_map(|(data, unit)| {
+            data.symbols.iter().zip(0..).map(move |(symbol, index)| (SymbolId { unit, index }, symbol))
+        })
     }
 
     /// The symbols that are not stand-ins for others.
@@ -67,13 +70,18 @@ impl Program {
             _ => symbol.linkage != Linkage::Extern,
         };
         let mut exported = FxHashMap::default();
-        for (id, symbol) in self.symbols().filter(|(_, symbol)| is_defined(symbol) && symbol.linkage != Linkage::Private) {
+        for (id, symbol) in
+            self.symbols().filter(|(_, symbol)| is_defined(symbol) && symbol.linkage != Linkage::Private)
+        {
             let chosen = exported.entry(symbol.name.as_str()).or_insert(id);
             match (self.symbol(*chosen).linkage, symbol.linkage) {
                 (_, Linkage::Weak) => {}
                 (Linkage::Weak, _) => *chosen = id,
                 _ if *chosen == id => {}
-                _ => return Err(invalid!("`{}` is defined in two texts", symbol.name).at(&self.units[id.unit as usize].text, symbol.at)),
+                _ => {
+                    return Err(invalid!("`{}` is defined in two texts", symbol.name)
+                        .at(&self.units[id.unit as usize].text, symbol.at));
+                }
             }
         }
         let by_name = |id| match self.symbol(id) {
@@ -97,13 +105,16 @@ impl Program {
         for (SymbolId { unit, .. }, symbol) in self.symbols() {
             match &symbol.definition {
                 Definition::Variable(variable) => {
-                    mentioned.extend(variable.relocations.iter().map(|relocation| self.resolve(unit, relocation.symbol)));
+                    mentioned
+                        .extend(variable.relocations.iter().map(|relocation| self.resolve(unit, relocation.symbol)));
                 }
                 Definition::Function(function) => {
                     for instruction in &function.instructions {
                         let mnemonic = &self.mnemonics[unit as usize][instruction.mnemonic as usize];
                         let operands = function.list(instruction.operands);
-                        mnemonic.check(operands.len()).map_err(|error| error.at(&self.units[unit as usize].text, instruction.at))?;
+                        mnemonic
+                            .check(operands.len())
+                            .map_err(|error| error.at(&self.units[unit as usize].text, instruction.at))?;
                         if let [_, Operand::Name(Name::Symbol(index), _)] = *operands
                             && mnemonic.name() != "call"
                         {

@@ -36,16 +36,16 @@ impl Target {
     pub const NAMES: [&str; 8] = ["cpu", "tgllp", "dg2", "mtl", "pvc", "bmg", "lnl", "ptl"];
 
     pub(crate) const XE2: Self = Self {
-            max_group_size: 1024,
-            max_shared_bytes: 128 << 10,
-            max_argument_bytes: 2048,
-            max_sub_group_size: 32,
-            native_f64: true,
-            accurate_native_math: true,
-            atomic_float_add: true,
-            clock: true,
-            index_width: IndexWidth::Narrow,
-        };
+        max_group_size: 1024,
+        max_shared_bytes: 128 << 10,
+        max_argument_bytes: 2048,
+        max_sub_group_size: 32,
+        native_f64: true,
+        accurate_native_math: true,
+        atomic_float_add: true,
+        clock: true,
+        index_width: IndexWidth::Narrow,
+    };
 
     /// The description of a device family, for compiling without the device.
     pub fn named(name: &str) -> Option<Self> {

@@ -124,7 +124,9 @@ impl Directive {
             b'e' => with_exponent(scientific(precision)),
             b'a' => self.hexadecimal(value),
             _ => match scientific(precision.max(1) - 1) {
-                (_, exponent) if (-4..precision.max(1) as i32).contains(&exponent) => fixed((precision.max(1) as i32 - 1 - exponent) as usize),
+                (_, exponent) if (-4..precision.max(1) as i32).contains(&exponent) => {
+                    fixed((precision.max(1) as i32 - 1 - exponent) as usize)
+                }
                 parts => with_exponent(parts),
             },
         };
@@ -134,7 +136,11 @@ impl Directive {
         let trims_zeros = (style == b'g' && !self.has(b'#')) || (style == b'a' && self.precision.is_none());
         let digits = if trims_zeros { digits.trim_end_matches('0') } else { &digits };
         let digits = if self.has(b'#') { digits } else { digits.trim_end_matches('.') };
-        self.pad(&format!("{sign}{}", if style == b'a' { "0x" } else { "" }), format!("{digits}{exponent}").as_bytes(), true)
+        self.pad(
+            &format!("{sign}{}", if style == b'a' { "0x" } else { "" }),
+            format!("{digits}{exponent}").as_bytes(),
+            true,
+        )
     }
 
     fn hexadecimal(&self, value: f64) -> (String, String) {

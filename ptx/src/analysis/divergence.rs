@@ -16,14 +16,20 @@ impl Divergence {
         let shapes = Lanes::analyse(function, cfg, Among::Block);
         let mut values = SecondaryMap::with_capacity(function.values.len());
         function.values.keys().for_each(|value| values[value] = !shapes[value].is_uniform());
-        let mut this = Self { blocks: vec![false; function.blocks.len()], values, post_dominators: Dominators::reversed(function, cfg) };
+        let mut this = Self {
+            blocks: vec![false; function.blocks.len()],
+            values,
+            post_dominators: Dominators::reversed(function, cfg),
+        };
         let mut is_join = vec![false; function.blocks.len()];
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &cfg.order {
                 let (data, apart) = (&function.blocks[block], this.is_divergent_block(block));
                 for (index, &parameter) in data.parameters.iter().enumerate() {
-                    let differs = apart || is_join[block.index()] || cfg.incoming(function, block, index).any(|(_, arg)| this.values[arg]);
+                    let differs = apart
+                        || is_join[block.index()]
+                        || cfg.incoming(function, block, index).any(|(_, arg)| this.values[arg]);
                     changed |= differs && !std::mem::replace(&mut this.values[parameter], true);
                 }
                 for &value in &data.insts {

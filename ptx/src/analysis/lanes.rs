@@ -41,7 +41,11 @@ const fn uniform(zeros: u32) -> Shape {
 }
 
 fn strided(stride: i64, zeros: u32, exact: bool) -> Shape {
-    if stride.unsigned_abs() > LONGEST_STRIDE as u64 || (stride == 0 && !exact) { Varying } else { Strided { stride, zeros: zeros.min(64), exact } }
+    if stride.unsigned_abs() > LONGEST_STRIDE as u64 || (stride == 0 && !exact) {
+        Varying
+    } else {
+        Strided { stride, zeros: zeros.min(64), exact }
+    }
 }
 
 impl Shape {
@@ -108,7 +112,8 @@ impl<'f> Lanes<'f> {
         let is_join = fork.is_some_and(|condition| self.shapes[condition] == Varying) && !cfg.is_loop_header(block);
         for (index, &parameter) in data.parameters.iter().enumerate() {
             let defined = cfg.incoming(function, block, index).filter(|&(_, arg)| function[arg].op != Op::Undefined);
-            let shape = if is_join { Varying } else { defined.fold(Unknown, |shape, (_, arg)| shape.meet(self.shapes[arg])) };
+            let shape =
+                if is_join { Varying } else { defined.fold(Unknown, |shape, (_, arg)| shape.meet(self.shapes[arg])) };
             changed |= self.lower(parameter, if shape == Unknown { Varying } else { shape });
         }
         for &value in &data.insts {
@@ -135,9 +140,13 @@ impl<'f> Lanes<'f> {
 
     /// The bits in which threads can differ, if adding the stride never carries into the base.
     fn lane_bits(&self, value: Value) -> Option<u64> {
-        let (Strided { stride: stride @ 1.., zeros, exact: true }, Among::Row(row)) = (self.shapes[value], self.among) else { return None };
+        let (Strided { stride: stride @ 1.., zeros, exact: true }, Among::Row(row)) = (self.shapes[value], self.among)
+        else {
+            return None;
+        };
         let width = 64 - (stride as u64 * u64::from(row - 1)).leading_zeros();
-        (width <= zeros && width < self.function[value].ty.bits()).then(|| ((1 << width) - 1) & (u64::MAX << stride.trailing_zeros()))
+        (width <= zeros && width < self.function[value].ty.bits())
+            .then(|| ((1 << width) - 1) & (u64::MAX << stride.trailing_zeros()))
     }
 
     fn of_inst(&self, inst: &Inst) -> Shape {
@@ -175,11 +184,15 @@ impl<'f> Lanes<'f> {
     }
 
     fn of_binary(&self, op: Binary, a: Value, b: Value) -> Shape {
-        let (Strided { stride, zeros, exact }, Strided { stride: b_stride, zeros: b_zeros, exact: b_exact }) = (self.shapes[a], self.shapes[b]) else {
+        let (Strided { stride, zeros, exact }, Strided { stride: b_stride, zeros: b_zeros, exact: b_exact }) =
+            (self.shapes[a], self.shapes[b])
+        else {
             return Varying;
         };
         let (ty, constant, lane_bits) = (self.function[a].ty, self.function.as_constant(b), self.lane_bits(a));
-        let times = |factor: i64| stride.checked_mul(factor).map_or(Varying, |stride| strided(stride, zeros + factor.trailing_zeros(), exact));
+        let times = |factor: i64| {
+            stride.checked_mul(factor).map_or(Varying, |stride| strided(stride, zeros + factor.trailing_zeros(), exact))
+        };
         // The bits that b can have set.
         let b_bits = constant.unwrap_or(u64::MAX.unbounded_shl(b_zeros));
         match (op, constant) {
@@ -190,20 +203,26 @@ impl<'f> Lanes<'f> {
             (Binary::Or | Binary::Xor, None) if stride == 0 && b_stride != 0 => self.of_binary(op, b, a),
             _ if b_stride != 0 => Varying,
             (Binary::Mul, _) if stride == 0 => uniform((zeros + b_zeros).min(64)),
-            (Binary::And, _) if stride == 0 || lane_bits.is_some_and(|bits| bits & b_bits == 0) => uniform(zeros.max(b_zeros)),
+            (Binary::And, _) if stride == 0 || lane_bits.is_some_and(|bits| bits & b_bits == 0) => {
+                uniform(zeros.max(b_zeros))
+            }
             (Binary::And, Some(mask)) if lane_bits.is_some_and(|bits| bits & !mask == 0) => {
                 // Of the base, only what the mask keeps can be set.
                 strided(stride, (mask & u64::MAX.unbounded_shl(zeros)).trailing_zeros(), true)
             }
             (Binary::Or | Binary::Xor, _)
-                if stride == 0 || lane_bits.is_some_and(|bits| bits & b_bits == 0) || b_bits.unbounded_shr(zeros.min(stride.trailing_zeros())) == 0 =>
+                if stride == 0
+                    || lane_bits.is_some_and(|bits| bits & b_bits == 0)
+                    || b_bits.unbounded_shr(zeros.min(stride.trailing_zeros())) == 0 =>
             {
                 strided(stride, zeros.min(b_zeros), exact)
             }
             (Binary::ShrU | Binary::ShrS, Some(places @ ..64)) => match lane_bits {
                 _ if stride == 0 => uniform(zeros.saturating_sub(places as u32)),
                 Some(bits) if bits >> places == 0 => uniform(zeros.saturating_sub(places as u32)),
-                Some(_) if places <= stride.trailing_zeros().into() => strided(stride >> places, zeros - places as u32, true),
+                Some(_) if places <= stride.trailing_zeros().into() => {
+                    strided(stride >> places, zeros - places as u32, true)
+                }
                 _ => Varying,
             },
             _ if stride == 0 => UNIFORM,

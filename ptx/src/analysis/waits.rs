@@ -47,7 +47,8 @@ impl Finder<'_> {
         let (function, blocks) = (self.function, self.cfg.loop_blocks(header));
         let position = |block| self.cfg.position(block);
         let is_inside = |block| blocks.binary_search_by_key(&position(block), |&inside| position(inside)).is_ok();
-        let mut changing: FxHashSet<Value> = blocks.iter().flat_map(|&block| &function.blocks[block].parameters).copied().collect();
+        let mut changing: FxHashSet<Value> =
+            blocks.iter().flat_map(|&block| &function.blocks[block].parameters).copied().collect();
         let (mut polls, mut seen) = (Vec::new(), FxHashSet::default());
         for (block, value, inst) in function.insts(&blocks) {
             let changes = |arg: &Value| changing.contains(arg);
@@ -79,10 +80,12 @@ impl Finder<'_> {
                 }
             }
         }
-        let conditions = || blocks.iter().filter_map(|&block| Some((block, function.blocks[block].terminator.condition()?)));
+        let conditions =
+            || blocks.iter().filter_map(|&block| Some((block, function.blocks[block].terminator.condition()?)));
         let exits = || conditions().filter(|&(block, _)| !function.successors(block).all(is_inside));
         // A loop that counts its way out does not wait, whatever else it tests.
-        let is_flag = |condition: Value| self.homes[condition].is_some_and(is_inside) && self.comes_from_join(condition, header);
+        let is_flag =
+            |condition: Value| self.homes[condition].is_some_and(is_inside) && self.comes_from_join(condition, header);
         let steers = conditions().any(|(_, condition)| seen.contains(&condition));
         if !steers || !exits().any(|(_, condition)| seen.contains(&condition) || is_flag(condition)) {
             return;
@@ -112,9 +115,12 @@ impl Finder<'_> {
             }
         }
         let Some(block) = self.homes[value] else { return false };
-        let index = self.function.blocks[block].parameters.iter().position(|&parameter| parameter == value).unwrap_or(0);
+        let index =
+            self.function.blocks[block].parameters.iter().position(|&parameter| parameter == value).unwrap_or(0);
         let is_set_inside = |(from, arg): (Block, Value)| {
-            self.dominators.dominates(header, from) && (self.function.as_constant(arg).is_some() || (block == header && self.function[arg].op == Op::Parameter))
+            self.dominators.dominates(header, from)
+                && (self.function.as_constant(arg).is_some()
+                    || (block == header && self.function[arg].op == Op::Parameter))
         };
         self.cfg.incoming(self.function, block, index).any(is_set_inside)
     }
@@ -127,7 +133,8 @@ impl Finder<'_> {
             let (Some(&from), None) = (entries.next(), entries.next()) else { return false };
             let Terminator::Branch(condition, [taken, _]) = &function.blocks[from].terminator else { return false };
             let wanted = Op::Compare(if taken.to == below { Compare::Eq } else { Compare::Ne });
-            function[*condition].op == wanted && function[*condition].args.iter().any(|&arg| self.is_thread_number(arg, 6))
+            function[*condition].op == wanted
+                && function[*condition].args.iter().any(|&arg| self.is_thread_number(arg, 6))
         })
     }
 
@@ -135,7 +142,9 @@ impl Finder<'_> {
     fn is_thread_number(&self, value: Value, depth: u32) -> bool {
         let inst = &self.function[value];
         match inst.op {
-            Op::Binary(Binary::Or | Binary::Add | Binary::Sub) if depth > 0 => inst.args.iter().any(|&arg| self.is_thread_number(arg, depth - 1)),
+            Op::Binary(Binary::Or | Binary::Add | Binary::Sub) if depth > 0 => {
+                inst.args.iter().any(|&arg| self.is_thread_number(arg, depth - 1))
+            }
             op => op == Op::Input(Input::LocalId(0)),
         }
     }
@@ -151,7 +160,9 @@ impl Finder<'_> {
             let [first, second] = [0, 1].map(|arm| {
                 let (mut reached, mut work) = (FxHashSet::default(), vec![(block, edges[arm].to)]);
                 // An arm that is empty settles it.
-                while let Some((from, next)) = work.pop().filter(|_| Some(edges[1 - arm].to) != join && !self.is_bare_return(edges[1 - arm].to)) {
+                while let Some((from, next)) =
+                    work.pop().filter(|_| Some(edges[1 - arm].to) != join && !self.is_bare_return(edges[1 - arm].to))
+                {
                     if Some(next) != join && !self.cfg.leads_back(from, next) && reached.insert(next) {
                         work.extend(function.successors(next).map(|to| (next, to)));
                     }
@@ -159,7 +170,10 @@ impl Finder<'_> {
                 reached
             });
             let collectives = |own: &FxHashSet<Block>, other: &FxHashSet<Block>| -> Vec<(Op, Value)> {
-                let insts = own.difference(other).flat_map(|&block| &function.blocks[block].insts).map(|&value| &function[value]);
+                let insts = own
+                    .difference(other)
+                    .flat_map(|&block| &function.blocks[block].insts)
+                    .map(|&value| &function[value]);
                 insts.filter(|inst| matches!(inst.op, Op::Warp(_))).map(|inst| (inst.op, inst.args[0])).collect()
             };
             let theirs = collectives(&second, &first);
@@ -177,7 +191,10 @@ impl Finder<'_> {
 fn polls_with(function: &Function, inst: &Inst) -> bool {
     let Op::Atomic(atomic) = inst.op else { return false };
     match atomic.op {
-        AtomicOp::Load | AtomicOp::Exchange | AtomicOp::CompareExchange | AtomicOp::Integer(Binary::Or | Binary::And) => true,
+        AtomicOp::Load
+        | AtomicOp::Exchange
+        | AtomicOp::CompareExchange
+        | AtomicOp::Integer(Binary::Or | Binary::And) => true,
         AtomicOp::Integer(_) => function.as_constant(inst.args[2]) == Some(0),
         _ => false,
     }

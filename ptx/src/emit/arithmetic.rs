@@ -3,7 +3,7 @@
 use super::Emitter;
 use super::writer::Kind;
 use crate::ir::*;
-use rspirv::spirv::{OpenclStd100Op as CLOp, Decoration, FPRoundingMode, Op as Spirv, Word};
+use rspirv::spirv::{Decoration, FPRoundingMode, Op as Spirv, OpenclStd100Op as CLOp, Word};
 
 /// SPIR-V has an operation as an instruction, or OpenCL's library has it as a function.
 enum Spelling {
@@ -63,7 +63,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn select(&mut self, value: Value, inst: &Inst) -> Word {
-        let (condition, arms, ty) = (self.integer(inst.args[0]), self.operands(&inst.args[1..], self.is_float[value]), self.type_of(value));
+        let (condition, arms, ty) =
+            (self.integer(inst.args[0]), self.operands(&inst.args[1..], self.is_float[value]), self.type_of(value));
         self.w.of_ids(Spirv::Select, ty, &[condition, arms[0], arms[1]])
     }
 
@@ -81,7 +82,8 @@ impl Emitter<'_> {
     fn flush(&mut self, value: Value, ty: Type) -> Word {
         let (kind, bits) = (Kind::Integer(ty), self.integer(value));
         let [integer, float, boolean] = [kind, Kind::Float(ty), Kind::Integer(Type::Bool)].map(|kind| self.w.ty(kind));
-        let [zero, exponent_mask, sign_mask] = [0, ty.infinity(), ty.sign_bit()].map(|bits| self.w.constant(kind, bits));
+        let [zero, exponent_mask, sign_mask] =
+            [0, ty.infinity(), ty.sign_bit()].map(|bits| self.w.constant(kind, bits));
         let exponent = self.w.of_ids(Spirv::BitwiseAnd, integer, &[bits, exponent_mask]);
         let is_subnormal = self.w.of_ids(Spirv::IEqual, boolean, &[exponent, zero]);
         let sign = self.w.of_ids(Spirv::BitwiseAnd, integer, &[bits, sign_mask]);
@@ -93,11 +95,14 @@ impl Emitter<'_> {
         let (kind, value) = (Kind::Float(ty), self.operand(value, true));
         let (float, boolean) = (self.w.ty(kind), self.w.ty(Kind::Integer(Type::Bool)));
         let one = (ty.infinity() >> 1) & ty.infinity();
-        [(Spirv::FOrdGreaterThan, 0), (Spirv::FOrdLessThan, one)].into_iter().fold(value, |value, (is_inside, bound)| {
-            let bound = self.w.constant(kind, bound);
-            let is_inside = self.w.of_ids(is_inside, boolean, &[value, bound]);
-            self.w.of_ids(Spirv::Select, float, &[is_inside, value, bound])
-        })
+        [(Spirv::FOrdGreaterThan, 0), (Spirv::FOrdLessThan, one)].into_iter().fold(
+            value,
+            |value, (is_inside, bound)| {
+                let bound = self.w.constant(kind, bound);
+                let is_inside = self.w.of_ids(is_inside, boolean, &[value, bound]);
+                self.w.of_ids(Spirv::Select, float, &[is_inside, value, bound])
+            },
+        )
     }
 
     pub(super) fn float_arithmetic(&mut self, op: Float, inst: &Inst) -> Word {

@@ -35,7 +35,11 @@ impl Emitter<'_> {
     fn fence(&mut self, within: Scope) {
         let order = match within {
             Scope::Warp => MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY,
-            _ => MemorySemantics::SEQUENTIALLY_CONSISTENT | MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY,
+            _ => {
+                MemorySemantics::SEQUENTIALLY_CONSISTENT
+                    | MemorySemantics::WORKGROUP_MEMORY
+                    | MemorySemantics::CROSS_WORKGROUP_MEMORY
+            }
         };
         let ids = [scope(within), order.bits()].map(|value| IdRef(self.w.word(value)));
         self.w.statement(Spirv::MemoryBarrier, ids);
@@ -50,7 +54,8 @@ impl Emitter<'_> {
     }
 
     fn reduce(&mut self, op: Spirv, within: Scope, value: Value) -> Word {
-        let (word, within, value) = (self.w.ty(Kind::Integer(Type::B32)), self.w.word(scope(within)), self.integer(value));
+        let (word, within, value) =
+            (self.w.ty(Kind::Integer(Type::B32)), self.w.word(scope(within)), self.integer(value));
         self.w.value(op, word, [IdRef(within), GroupOperation::Reduce.into(), IdRef(value)])
     }
 
@@ -66,7 +71,11 @@ impl Emitter<'_> {
             }
             Op::Warp(Warp::Shuffle) => {
                 self.w.require(Capability::GroupNonUniformShuffle);
-                let (word, warp, args) = (self.w.ty(Kind::Integer(Type::B32)), self.w.word(scope(Scope::Warp)), self.operands(&inst.args[1..], false));
+                let (word, warp, args) = (
+                    self.w.ty(Kind::Integer(Type::B32)),
+                    self.w.word(scope(Scope::Warp)),
+                    self.operands(&inst.args[1..], false),
+                );
                 return self.w.of_ids(Spirv::GroupNonUniformShuffle, word, &[warp, args[0], args[1]]);
             }
             Op::Warp(Warp::Ballot) => {

@@ -33,7 +33,11 @@ pub fn choose(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
     };
     for &block in &cfg.order {
         for edge in function.blocks[block].terminator.edges() {
-            function.blocks[edge.to].parameters.iter().zip(&edge.args).for_each(|(&parameter, &arg)| connect(&mut floats, parameter, arg));
+            function.blocks[edge.to]
+                .parameters
+                .iter()
+                .zip(&edge.args)
+                .for_each(|(&parameter, &arg)| connect(&mut floats, parameter, arg));
         }
         for &value in &function.blocks[block].insts {
             let Inst { op, args, .. } = &function[value];

@@ -37,12 +37,14 @@ impl Emitter<'_> {
     pub(super) fn declare_memory(&mut self, cfg: &Cfg, shared: Option<Word>) {
         let function = self.function;
         let local_accesses = function.insts(&cfg.order).filter(|(.., inst)| inst.op.space() == Some(Space::Local));
-        let mut types = local_accesses.map(|(_, value, inst)| (element(function, inst), self.is_float[*inst.args.get(2).unwrap_or(&value)]));
+        let mut types = local_accesses
+            .map(|(_, value, inst)| (element(function, inst), self.is_float[*inst.args.get(2).unwrap_or(&value)]));
         if let Some((first, is_float)) = types.next() {
             let is_common = types.all(|(ty, _)| ty == first);
             let unit = if is_common { first } else { Type::B8 };
             let kind = Kind::scalar(unit, is_common && is_float);
-            let (ty, length) = (self.w.ty(kind), self.w.word(function.local_bytes.max(1).div_ceil(unit.bytes().into()) as u32));
+            let (ty, length) =
+                (self.w.ty(kind), self.w.word(function.local_bytes.max(1).div_ceil(unit.bytes().into()) as u32));
             let array = self.w.module.type_array(ty, length);
             let pointer = self.w.ty(Kind::Pointer(StorageClass::Function, array));
             self.memory.local = self.w.value(Spirv::Variable, pointer, [StorageClass::Function.into()]);
@@ -67,11 +69,16 @@ impl Emitter<'_> {
             Space::Local => StorageClass::Function,
             _ => StorageClass::CrossWorkgroup,
         };
-        let (wanted, has_offset) = (self.w.ty(Kind::Pointer(class, pointee)), self.function.as_constant(offset) != Some(0));
+        let (wanted, has_offset) =
+            (self.w.ty(Kind::Pointer(class, pointee)), self.function.as_constant(offset) != Some(0));
         let (mut pointer, ty) = match (space, self.memory.local_unit) {
             (Space::Local, Some(unit @ (Kind::Integer(size) | Kind::Float(size)))) => {
-                let (word, unit, places) = (self.w.ty(Kind::Integer(Type::B32)), self.w.ty(unit), self.w.word(size.bytes().ilog2()));
-                let (index, ty) = (self.w.of_ids(Spirv::ShiftRightArithmetic, word, &[address, places]), self.w.ty(Kind::Pointer(class, unit)));
+                let (word, unit, places) =
+                    (self.w.ty(Kind::Integer(Type::B32)), self.w.ty(unit), self.w.word(size.bytes().ilog2()));
+                let (index, ty) = (
+                    self.w.of_ids(Spirv::ShiftRightArithmetic, word, &[address, places]),
+                    self.w.ty(Kind::Pointer(class, unit)),
+                );
                 (self.w.of_ids(Spirv::InBoundsAccessChain, ty, &[self.memory.local, index]), ty)
             }
             (Space::Shared, _) => {
@@ -95,7 +102,8 @@ impl Emitter<'_> {
         let element = element(self.function, inst);
         let scalar = self.w.ty(Kind::scalar(element, is_float));
         let ty = if access.count == 1 { scalar } else { self.w.ty(Kind::Vector(scalar, access.count.into())) };
-        let flags = if access.volatile { MemoryAccess::ALIGNED | MemoryAccess::VOLATILE } else { MemoryAccess::ALIGNED };
+        let flags =
+            if access.volatile { MemoryAccess::ALIGNED | MemoryAccess::VOLATILE } else { MemoryAccess::ALIGNED };
         let alignment = (element.bytes() * u32::from(access.count)).min(16);
         (ty, self.pointer(access.space, inst, ty), [flags.into(), Operand::LiteralBit32(alignment)])
     }
@@ -107,7 +115,8 @@ impl Emitter<'_> {
 
     pub(super) fn store(&mut self, access: Access, inst: &Inst) -> Word {
         let is_float = self.is_float[inst.args[2]];
-        let ((ty, pointer, operands), values) = (self.place(access, inst, is_float), self.operands(&inst.args[2..], is_float));
+        let ((ty, pointer, operands), values) =
+            (self.place(access, inst, is_float), self.operands(&inst.args[2..], is_float));
         let value = if access.count == 1 { values[0] } else { self.w.of_ids(Spirv::CompositeConstruct, ty, &values) };
         self.w.statement(Spirv::Store, [IdRef(pointer), IdRef(value)].into_iter().chain(operands));
         0

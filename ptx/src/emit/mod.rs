@@ -6,10 +6,10 @@ mod floats;
 mod memory;
 mod writer;
 
+use crate::Argument;
 use crate::error::{Result, internal};
 use crate::ir::*;
 use crate::passes::Mapping;
-use crate::Argument;
 use cranelift_entity::SecondaryMap;
 use rspirv::dr::Operand::IdRef;
 use rspirv::spirv::{self, BuiltIn, Capability, ExecutionMode, Op as Spirv, Word};
@@ -140,7 +140,10 @@ impl Emitter<'_> {
             let Written { label, words, incoming } = &written[block];
             self.w.write(Spirv::Label, None, Some(*label), []);
             for (index, &parameter) in function.blocks[block].parameters.iter().enumerate() {
-                let (ty, pairs) = (self.type_of(parameter), incoming.iter().flat_map(|(from, args)| [IdRef(args[index]), IdRef(*from)]));
+                let (ty, pairs) = (
+                    self.type_of(parameter),
+                    incoming.iter().flat_map(|(from, args)| [IdRef(args[index]), IdRef(*from)]),
+                );
                 self.w.write(Spirv::Phi, Some(ty), Some(self.ids[parameter]), pairs);
             }
             self.w.words.extend_from_slice(&bodies[words.clone()]);
@@ -154,7 +157,11 @@ impl Emitter<'_> {
         // A phi has one value for each block, so a second edge to the same place goes by way of another.
         let detour = matches!(terminator.edges(), [first, second] if first.to == second.to).then(|| self.w.module.id());
         for (edge, from) in terminator.edges().iter().zip([None, detour]) {
-            let args = edge.args.iter().zip(&function.blocks[edge.to].parameters).map(|(&arg, &parameter)| self.operand(arg, self.is_float[parameter]));
+            let args = edge
+                .args
+                .iter()
+                .zip(&function.blocks[edge.to].parameters)
+                .map(|(&arg, &parameter)| self.operand(arg, self.is_float[parameter]));
             let incoming = (from.unwrap_or(written[block].label), args.collect());
             written[edge.to].incoming.push(incoming);
         }
@@ -163,7 +170,10 @@ impl Emitter<'_> {
             Terminator::Jump(edge) => self.w.statement(Spirv::Branch, [IdRef(written[edge.to].label)]),
             Terminator::Branch(condition, [then, otherwise]) => {
                 let (condition, second) = (self.integer(*condition), written[otherwise.to].label);
-                self.w.statement(Spirv::BranchConditional, [condition, written[then.to].label, detour.unwrap_or(second)].map(IdRef));
+                self.w.statement(
+                    Spirv::BranchConditional,
+                    [condition, written[then.to].label, detour.unwrap_or(second)].map(IdRef),
+                );
                 if detour.is_some() {
                     self.w.write(Spirv::Label, None, detour, []);
                     self.w.statement(Spirv::Branch, [IdRef(second)]);
@@ -188,7 +198,9 @@ impl Emitter<'_> {
             }
             Op::Store(access) => self.store(access, inst),
             Op::Atomic(atomic) => self.atomic(atomic, inst),
-            Op::Fence(_) | Op::Clock | Op::Warp(_) | Op::ActiveLanes | Op::GroupBarrier | Op::GroupSum => self.collective(inst),
+            Op::Fence(_) | Op::Clock | Op::Warp(_) | Op::ActiveLanes | Op::GroupBarrier | Op::GroupSum => {
+                self.collective(inst)
+            }
             other => return Err(internal!("{other} was not lowered")),
         };
         Ok(())

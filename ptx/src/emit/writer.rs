@@ -3,7 +3,7 @@
 use crate::ir::Type;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Operand};
-use rspirv::spirv::{self, BuiltIn, OpenclStd100Op as CLOp, Capability, Op, StorageClass, Word};
+use rspirv::spirv::{self, BuiltIn, Capability, Op, OpenclStd100Op as CLOp, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -63,11 +63,14 @@ impl Builder {
 
     /// The float of width `ty` that is nearest to `value`.
     pub fn float(&self, ty: Type, value: f64) -> Val<'_> {
-        self.constant(ty, match ty {
-            Type::B16 => half::f16::from_f64(value).to_bits().into(),
-            Type::B32 => (value as f32).to_bits().into(),
-            _ => value.to_bits(),
-        })
+        self.constant(
+            ty,
+            match ty {
+                Type::B16 => half::f16::from_f64(value).to_bits().into(),
+                Type::B32 => (value as f32).to_bits().into(),
+                _ => value.to_bits(),
+            },
+        )
     }
 
     /// What replaces an instruction that has no result.
@@ -165,7 +168,9 @@ impl Builder {
 
     pub fn load_vector<'b>(&'b self, access: Access, ty: Type, address: Val<'b>) -> SmallVec<[Val<'b>; 4]> {
         let load = self.op(Op::Load(access), ty, &self.place(access.space, address));
-        (0..access.count).map(|index| if access.count == 1 { load } else { self.op(Op::Extract(index), ty, &[load]) }).collect()
+        (0..access.count)
+            .map(|index| if access.count == 1 { load } else { self.op(Op::Extract(index), ty, &[load]) })
+            .collect()
     }
 
     pub fn load<'b>(&'b self, space: Space, ty: Type, address: Val<'b>) -> Val<'b> {
@@ -298,7 +303,10 @@ impl Builder {
         }
         let (first, second, after) = (self.add_block(), self.add_block(), self.add_block());
         let finish = |values: &V| {
-            self.terminate(Terminator::Jump(Edge { to: after, args: values.as_ref().iter().map(|value| value.id).collect() }));
+            self.terminate(Terminator::Jump(Edge {
+                to: after,
+                args: values.as_ref().iter().map(|value| value.id).collect(),
+            }));
         };
         self.branch(condition, first, second);
         self.switch_to(first);
@@ -310,7 +318,12 @@ impl Builder {
         values.as_ref().iter().map(|value| self.parameter(value.ty)).collect()
     }
 
-    pub fn choose<'b>(&'b self, condition: Val, then: impl FnOnce() -> Val<'b>, otherwise: impl FnOnce() -> Val<'b>) -> Val<'b> {
+    pub fn choose<'b>(
+        &'b self,
+        condition: Val,
+        then: impl FnOnce() -> Val<'b>,
+        otherwise: impl FnOnce() -> Val<'b>,
+    ) -> Val<'b> {
         self.choose_all(condition, || [then()], || [otherwise()])[0]
     }
 

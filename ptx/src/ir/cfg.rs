@@ -16,7 +16,11 @@ pub struct Cfg {
 }
 
 /// The nodes that `root` reaches, in reverse postorder.
-fn reverse_postorder<I: Iterator<Item = Block>>(count: usize, root: Block, successors: impl Fn(Block) -> I) -> Vec<Block> {
+fn reverse_postorder<I: Iterator<Item = Block>>(
+    count: usize,
+    root: Block,
+    successors: impl Fn(Block) -> I,
+) -> Vec<Block> {
     let mut seen = vec![false; count];
     seen[root.index()] = true;
     let (mut order, mut stack) = (Vec::new(), vec![(root, successors(root))]);
@@ -35,7 +39,11 @@ fn reverse_postorder<I: Iterator<Item = Block>>(count: usize, root: Block, succe
 
 /// Marks the `starts` and whatever `next` leads to from them, without passing through a marked block. Gives the
 /// blocks that it marked.
-pub fn flood<I: Iterator<Item = Block>>(marks: &mut [bool], starts: impl IntoIterator<Item = Block>, next: impl Fn(Block) -> I) -> Vec<Block> {
+pub fn flood<I: Iterator<Item = Block>>(
+    marks: &mut [bool],
+    starts: impl IntoIterator<Item = Block>,
+    next: impl Fn(Block) -> I,
+) -> Vec<Block> {
     let (mut found, mut work) = (Vec::new(), Vec::from_iter(starts));
     while let Some(block) = work.pop() {
         if !std::mem::replace(&mut marks[block.index()], true) {
@@ -84,7 +92,8 @@ impl Cfg {
     /// The blocks of the loop that `header` starts, in order. Control flow must be reducible.
     pub fn loop_blocks(&self, header: Block) -> Vec<Block> {
         let mut inside = rustc_hash::FxHashSet::from_iter([header]);
-        let mut work: Vec<_> = self.predecessors(header).iter().copied().filter(|&from| self.leads_back(from, header)).collect();
+        let mut work: Vec<_> =
+            self.predecessors(header).iter().copied().filter(|&from| self.leads_back(from, header)).collect();
         while let Some(block) = work.pop() {
             if inside.insert(block) {
                 work.extend(self.predecessors(block));
@@ -96,7 +105,12 @@ impl Cfg {
     }
 
     /// What each edge into `block` passes for its parameter number `index`.
-    pub fn incoming<'a>(&'a self, function: &'a Function, block: Block, index: usize) -> impl Iterator<Item = (Block, Value)> + 'a {
+    pub fn incoming<'a>(
+        &'a self,
+        function: &'a Function,
+        block: Block,
+        index: usize,
+    ) -> impl Iterator<Item = (Block, Value)> + 'a {
         self.predecessors(block).iter().flat_map(move |&from| {
             let edges = function.blocks[from].terminator.edges().iter();
             edges.filter(move |edge| edge.to == block).map(move |edge| (from, edge.args[index]))
@@ -142,8 +156,12 @@ impl Dominators {
             }
         }
         last.sort_unstable();
-        let order = reverse_postorder(count, end, |block| if block == end { &last } else { cfg.predecessors(block) }.iter().copied());
-        Self::solve(count, order, |block| function.successors(block).chain(last.binary_search(&block).is_ok().then_some(end)))
+        let order = reverse_postorder(count, end, |block| {
+            if block == end { &last } else { cfg.predecessors(block) }.iter().copied()
+        });
+        Self::solve(count, order, |block| {
+            function.successors(block).chain(last.binary_search(&block).is_ok().then_some(end))
+        })
     }
 
     fn solve<I: Iterator<Item = Block>>(count: usize, order: Vec<Block>, predecessors: impl Fn(Block) -> I) -> Self {
@@ -192,7 +210,9 @@ impl Dominators {
 
     pub fn dominates(&self, above: Block, below: Block) -> bool {
         let span = |block: Block| self.span.get(self.position[block.index()] as usize);
-        span(above).zip(span(below)).is_some_and(|(&(start, size), &(number, _))| (start..start + size).contains(&number))
+        span(above)
+            .zip(span(below))
+            .is_some_and(|(&(start, size), &(number, _))| (start..start + size).contains(&number))
     }
 
     /// The blocks, each followed by those that it dominates.

@@ -142,17 +142,22 @@ fn compare<'b>(op: Compare, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
 fn unary(op: Unary, ty: Type, x: Val) -> Option<Val> {
     use Unary::*;
     if let Some(c) = x.as_constant() {
-        return Some(x.b.constant(ty, match op {
-            ZeroExtend | Truncate => c,
-            SignExtend => x.ty.sign_extend(c) as u64,
-            LeadingZeros => (c.leading_zeros() - (64 - ty.bits())).into(),
-            CountOnes => c.count_ones().into(),
-            Flush if c & ty.infinity() == 0 => c & ty.sign_bit(),
-            Flush => c,
-        }));
+        return Some(x.b.constant(
+            ty,
+            match op {
+                ZeroExtend | Truncate => c,
+                SignExtend => x.ty.sign_extend(c) as u64,
+                LeadingZeros => (c.leading_zeros() - (64 - ty.bits())).into(),
+                CountOnes => c.count_ones().into(),
+                Flush if c & ty.infinity() == 0 => c & ty.sign_bit(),
+                Flush => c,
+            },
+        ));
     }
     match (op, x.op()) {
-        (Truncate, Op::Unary(inner @ (ZeroExtend | SignExtend | Truncate))) => Some(x.arg(0).extend(ty, inner == SignExtend)),
+        (Truncate, Op::Unary(inner @ (ZeroExtend | SignExtend | Truncate))) => {
+            Some(x.arg(0).extend(ty, inner == SignExtend))
+        }
         (ZeroExtend | SignExtend, Op::Unary(ZeroExtend)) => Some(x.arg(0).resize(ty)),
         (SignExtend, Op::Unary(SignExtend)) => Some(x.arg(0).extend(ty, true)),
         (Flush, Op::Unary(Flush) | Op::Convert(Conversion::SignedToFloat | Conversion::UnsignedToFloat, _)) => Some(x),

@@ -179,7 +179,10 @@ impl Function {
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let (bits, values) = (bits & ty.mask(), &mut self.values);
-        *self.constants.entry((ty, bits)).or_insert_with(|| values.push(Inst { op: Op::Const(bits), ty, args: Values::new() }))
+        *self
+            .constants
+            .entry((ty, bits))
+            .or_insert_with(|| values.push(Inst { op: Op::Const(bits), ty, args: Values::new() }))
     }
 
     pub fn input(&mut self, input: Input, ty: Type) -> Value {
@@ -257,7 +260,9 @@ impl Function {
 
     /// The instructions of `blocks`, in order.
     pub fn insts<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = (Block, Value, &'a Inst)> + 'a {
-        blocks.iter().flat_map(move |&block| self.blocks[block].insts.iter().map(move |&value| (block, value, &self[value])))
+        blocks
+            .iter()
+            .flat_map(move |&block| self.blocks[block].insts.iter().map(move |&value| (block, value, &self[value])))
     }
 }
 

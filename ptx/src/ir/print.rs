@@ -50,7 +50,8 @@ impl Display for Function {
         let target = |edge: &Edge| format!("{}({})", edge.to, self.names(&edge.args));
         for block in Cfg::new(self).order {
             let data = &self.blocks[block];
-            let parameters: Vec<_> = data.parameters.iter().map(|&value| format!("{value}: {:?}", self[value].ty)).collect();
+            let parameters: Vec<_> =
+                data.parameters.iter().map(|&value| format!("{value}: {:?}", self[value].ty)).collect();
             writeln!(f, "{block}({}):", parameters.join(", "))?;
             for &value in &data.insts {
                 match &self[value] {

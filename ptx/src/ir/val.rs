@@ -157,7 +157,9 @@ impl<'b> Val<'b> {
     pub fn extend(self, ty: Type, signed: bool) -> Self {
         let op = match ty.cmp(&self.ty) {
             std::cmp::Ordering::Equal => return self,
-            _ if self.ty == Type::Bool => return self.select(self.b.constant(ty, if signed { u64::MAX } else { 1 }), 0),
+            _ if self.ty == Type::Bool => {
+                return self.select(self.b.constant(ty, if signed { u64::MAX } else { 1 }), 0);
+            }
             _ if ty == Type::Bool => return self.has(1),
             std::cmp::Ordering::Less => Unary::Truncate,
             _ if signed => Unary::SignExtend,
@@ -179,7 +181,11 @@ impl<'b> Val<'b> {
     pub fn pack(parts: &[Self]) -> Self {
         let bits = parts[0].ty.bits();
         let ty = Type::holding(bits * parts.len() as u32);
-        parts.iter().zip(0..).skip(1).fold(parts[0].resize(ty), |low, (part, index)| low | part.resize(ty) << u64::from(index * bits))
+        parts
+            .iter()
+            .zip(0..)
+            .skip(1)
+            .fold(parts[0].resize(ty), |low, (part, index)| low | part.resize(ty) << u64::from(index * bits))
     }
 
     pub fn clamp_s(self, low: i64, high: i64) -> Self {

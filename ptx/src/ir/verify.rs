@@ -18,7 +18,11 @@ pub fn verify(function: &Function, cfg: &Cfg) -> Result<()> {
                 Some(home) => home == block || dominators.dominates(home, block),
                 None => function[value].op.is_placeless(),
             };
-            if visible { Ok(function[value].ty) } else { Err(internal!("{value} is used in {block} before it is defined")) }
+            if visible {
+                Ok(function[value].ty)
+            } else {
+                Err(internal!("{value} is used in {block} before it is defined"))
+            }
         };
         let data = &function.blocks[block];
         for &value in data.parameters.iter().chain(&data.insts) {
@@ -59,7 +63,9 @@ fn is_well_typed(function: &Function, inst: &Inst, args: &[Type]) -> bool {
         (Op::Alias, _) => true,
         (Op::Get(var), []) => ty == function.vars[var],
         (Op::Set(var), &[value]) => value == function.vars[var],
-        (Op::Binary(op), &[a, b]) => a == ty && b == ty && (ty > Bool || matches!(op, Binary::And | Binary::Or | Binary::Xor)),
+        (Op::Binary(op), &[a, b]) => {
+            a == ty && b == ty && (ty > Bool || matches!(op, Binary::And | Binary::Or | Binary::Xor))
+        }
         (Op::Compare(_), &[a, b]) => a == b && a > Bool && ty == Bool,
         (Op::Select, &[Bool, a, b]) => a == ty && b == ty,
         (Op::Unary(Unary::ZeroExtend | Unary::SignExtend), &[a]) => Bool < a && a < ty,
@@ -74,10 +80,13 @@ fn is_well_typed(function: &Function, inst: &Inst, args: &[Type]) -> bool {
             a == ty && matches!(function[function.resolve(inst.args[0])].op, Op::Load(access) if index < access.count)
         }
         (Op::Store(access), [address, offset, values @ ..]) => {
-            is_place(*address, *offset) && values.len() == access.count.into() && values.iter().all(|&v| v == values[0] && v > Bool)
+            is_place(*address, *offset)
+                && values.len() == access.count.into()
+                && values.iter().all(|&v| v == values[0] && v > Bool)
         }
         (Op::Atomic(_), [address, offset, operands @ ..]) => {
-            is_place(*address, *offset) && operands.iter().all(|&operand| operand >= B32 && (operand == ty || ty == Void))
+            is_place(*address, *offset)
+                && operands.iter().all(|&operand| operand >= B32 && (operand == ty || ty == Void))
         }
         (Op::Fence(_) | Op::GroupBarrier, []) | (Op::Warp(Warp::Sync), [B32]) => ty == Void,
         (Op::Clock, []) => ty == B64,

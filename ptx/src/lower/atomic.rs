@@ -15,7 +15,13 @@ pub const OPCODES: &[Opcode] = &[
     op("atom", 3..=5, TYPES, MODIFIERS, |i| i.write_vector(0, i.ty(), &modify(i, 1)?)),
     op("red", 2..=3, TYPES, MODIFIERS, |i| modify(i, 0).map(drop)),
     op("membar", 0..=0, "", "cta gl sys", fence),
-    op("fence", 0..=0, "", "sc acq_rel acquire release cta cluster gpu sys proxy alias async global shared::cta", fence),
+    op(
+        "fence",
+        0..=0,
+        "",
+        "sc acq_rel acquire release cta cluster gpu sys proxy alias async global shared::cta",
+        fence,
+    ),
 ];
 
 fn scope(i: &Ins) -> Scope {
@@ -58,7 +64,8 @@ impl Order {
     /// Replaces a value with `change` of it, and gives the old one. A narrow value is changed within its word.
     pub fn update<'b>(self, ty: Type, address: Val<'b>, change: impl FnOnce(Val<'b>) -> Val<'b>) -> Val<'b> {
         let b = address.b;
-        let (word_type, word_address, position) = if ty >= B32 { (ty, address, b.u32(0)) } else { (B32, address & !3, bit_position(address)) };
+        let (word_type, word_address, position) =
+            if ty >= B32 { (ty, address, b.u32(0)) } else { (B32, address & !3, bit_position(address)) };
         let expected = b.var(self.read(word_type, word_address));
         b.repeat(|done| {
             let word = b.get(expected);
@@ -88,7 +95,10 @@ pub fn load(order: Order, ty: Type, count: usize, address: Val) -> Vals {
     let (order, per_piece) = pieces(order, ty, count);
     let piece_type = Type::holding(ty.bits() * per_piece as u32);
     let read = |piece| order.read(piece_type, address + 8 * piece as u64);
-    (0..count / per_piece).map(read).flat_map(|piece| (0..per_piece as u32).map(move |index| piece.part(ty, index))).collect()
+    (0..count / per_piece)
+        .map(read)
+        .flat_map(|piece| (0..per_piece as u32).map(move |index| piece.part(ty, index)))
+        .collect()
 }
 
 pub fn store<'b>(order: Order, address: Val<'b>, values: &[Val<'b>]) {
@@ -130,7 +140,9 @@ fn modify_integer<'b>(i: &Ins<'b>, order: Order, address: Val<'b>, operand: Val<
     Ok(match () {
         _ if operand.ty == B16 => return Err(i.refused()),
         _ if i.has("inc") => order.update(operand.ty, address, |old| old.lt_u(operand).select(old + 1, 0)),
-        _ if i.has("dec") => order.update(operand.ty, address, |old| (old - 1).min_u(operand).unless(old.gt_u(operand), operand)),
+        _ if i.has("dec") => {
+            order.update(operand.ty, address, |old| (old - 1).min_u(operand).unless(old.gt_u(operand), operand))
+        }
         _ => {
             let op = i.require(&[
                 ("add", Integer(Add)),

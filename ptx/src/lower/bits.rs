@@ -23,7 +23,9 @@ pub const OPCODES: &[Opcode] = &[
     op("fns", 4..=4, "b32", "", find_nth_bit),
     op("bfe", 4..=4, "u32 u64 s32 s64", "", extract_field),
     op("bfi", 5..=5, WORDS, "", insert_field),
-    op("bmsk", 3..=3, "b32", "clamp wrap", |i| i.map(|[start, width]| field_mask(B32, wrapped(i, start), wrapped(i, width)))),
+    op("bmsk", 3..=3, "b32", "clamp wrap", |i| {
+        i.map(|[start, width]| field_mask(B32, wrapped(i, start), wrapped(i, width)))
+    }),
     op("szext", 3..=3, "u32 s32", "clamp wrap", |i| i.map(|[a, width]| field(i, a, a.like(0), wrapped(i, width)))),
     op("prmt", 4..=4, "b32", "f4e b4e rc8 ecl ecr rc16", permute),
 ];
@@ -130,7 +132,11 @@ fn field_bounds<'b>(i: &Ins<'b>, first: usize) -> Result<[Val<'b>; 2]> {
 
 fn extract_field(i: &Ins) -> Result<()> {
     let (value, [start, width]) = (i.src(1)?, field_bounds(i, 2)?);
-    i.set(if i.ty().is_signed() { field(i, value, start, width) } else { shift_right(i, value, start) & field_mask(value.ty, start.like(0), width) })
+    i.set(if i.ty().is_signed() {
+        field(i, value, start, width)
+    } else {
+        shift_right(i, value, start) & field_mask(value.ty, start.like(0), width)
+    })
 }
 
 fn insert_field(i: &Ins) -> Result<()> {

@@ -63,7 +63,9 @@ pub fn shape(function: &Function, formal: Name) -> (Type, u64) {
 pub fn read_pieces<'b>(frame: &Frame<'b>, name: Name, (ty, count): (Type, u64)) -> Result<Vals<'b>> {
     let b = frame.lowering.b;
     match name {
-        Name::Register(declared, number) if count == 1 => Ok([b.get(frame.register(declared, number)).resize(ty)][..].into()),
+        Name::Register(declared, number) if count == 1 => {
+            Ok([b.get(frame.register(declared, number)).resize(ty)][..].into())
+        }
         Name::Variable(index) if ty != Type::Bool => {
             let (space, address) = frame.variable_address(index)?;
             Ok((0..count).map(|piece| b.load(space, ty, address + piece * u64::from(ty.bytes()))).collect())
@@ -76,10 +78,14 @@ pub fn write_pieces<'b>(frame: &Frame<'b>, name: Name, values: &[Val<'b>]) -> Re
     let b = frame.lowering.b;
     match (name, values) {
         (Name::Sink, _) => {}
-        (Name::Register(declared, number), [value]) => b.set(frame.register(declared, number), value.resize(declared.ir())),
+        (Name::Register(declared, number), [value]) => {
+            b.set(frame.register(declared, number), value.resize(declared.ir()))
+        }
         (Name::Variable(index), _) if values.iter().all(|value| value.ty != Type::Bool) => {
             let (_, address) = frame.variable_address(index)?;
-            values.iter().zip(0..).for_each(|(&value, piece)| b.store(Space::Local, address + piece * u64::from(value.ty.bytes()), value));
+            values.iter().zip(0..).for_each(|(&value, piece)| {
+                b.store(Space::Local, address + piece * u64::from(value.ty.bytes()), value)
+            });
         }
         _ => return Err(invalid!("a destination does not suit the function's result")),
     }
@@ -104,7 +110,11 @@ impl<'b> Call<'b> {
 
     /// The call's operands beside the function's formals: the arguments, then the results.
     fn pairs(&self, function: &'b Function) -> impl Iterator<Item = (Operand, Name)> + '_ {
-        self.arguments.iter().zip(&function.parameters).chain(self.results.iter().zip(&function.results)).map(|(&a, &f)| (a, f))
+        self.arguments
+            .iter()
+            .zip(&function.parameters)
+            .chain(self.results.iter().zip(&function.results))
+            .map(|(&a, &f)| (a, f))
     }
 
     fn suits(&self, function: &'b Function) -> bool {
@@ -115,7 +125,9 @@ impl<'b> Call<'b> {
             }
             _ => true,
         };
-        self.arguments.len() == function.parameters.len() && self.results.len() == function.results.len() && self.pairs(function).all(size_agrees)
+        self.arguments.len() == function.parameters.len()
+            && self.results.len() == function.results.len()
+            && self.pairs(function).all(size_agrees)
     }
 
     fn to(&self, callee: SymbolId, indirect: bool) -> Result<()> {
@@ -123,7 +135,9 @@ impl<'b> Call<'b> {
         let name = &lowering.request.program.symbol(callee).name;
         match lowering.request.program.function(callee).filter(|function| !function.is_kernel) {
             None => Err(invalid!("`{name}` is not a device function")),
-            Some(function) if !self.suits(function) => Err(invalid!("this call does not match the declaration of `{name}`")),
+            Some(function) if !self.suits(function) => {
+                Err(invalid!("this call does not match the declaration of `{name}`"))
+            }
             Some(function) if !function.is_defined => services::call_builtin(self, name),
             Some(_) if self.i.frame.linkage.is_none() && lowering.calls.borrow().allows_inlining(callee, indirect) => {
                 lowering.calls.borrow_mut().active.push((callee, indirect));
@@ -143,12 +157,14 @@ impl<'b> Call<'b> {
         frame.exit = Some(exit);
         // Where both sides use a `.param` variable, they share it.
         let shared_place = |pair| match pair {
-            (Operand::Name(Name::Variable(actual), 0), Name::Variable(formal)) => {
-                self.i.frame.places[actual as usize].filter(|place| matches!(place, Place::Slot(_))).map(|place| (formal, place))
-            }
+            (Operand::Name(Name::Variable(actual), 0), Name::Variable(formal)) => self.i.frame.places[actual as usize]
+                .filter(|place| matches!(place, Place::Slot(_)))
+                .map(|place| (formal, place)),
             _ => None,
         };
-        self.pairs(function).filter_map(shared_place).for_each(|(formal, place)| frame.places[formal as usize] = Some(place));
+        self.pairs(function)
+            .filter_map(shared_place)
+            .for_each(|(formal, place)| frame.places[formal as usize] = Some(place));
         frame.place_variables(|layout| Place::Slot(b.function_mut().slots.push(layout)));
 
         let copied = |pair: &(Operand, Name)| shared_place(*pair).is_none();
@@ -169,7 +185,9 @@ impl<'b> Call<'b> {
     fn through(&self, pointer: Val<'b>) -> Result<()> {
         let (b, program) = (self.i.b, self.i.frame.lowering.request.program);
         let listed = self.i.operands.last().and_then(|&last| match last {
-            Operand::Name(Name::Label(reference), 0) if let (_, crate::syntax::Label::Targets(span)) = self.i.frame.function.label(reference) => {
+            Operand::Name(Name::Label(reference), 0)
+                if let (_, crate::syntax::Label::Targets(span)) = self.i.frame.function.label(reference) =>
+            {
                 Some(self.i.frame.function.list(span))
             }
             _ => None,
@@ -178,7 +196,8 @@ impl<'b> Call<'b> {
             let names_it = |operand: &Operand| matches!(*operand, Operand::Name(Name::Symbol(index), _) if program.resolve(self.i.frame.id.unit, index) == id);
             listed.is_none_or(|list| list.iter().any(names_it))
         };
-        let suitable = |&&id: &&SymbolId| is_listed(id) && program.function(id).is_some_and(|function| self.suits(function));
+        let suitable =
+            |&&id: &&SymbolId| is_listed(id) && program.function(id).is_some_and(|function| self.suits(function));
         let (pointer, done) = (b.var(pointer), b.add_block());
         for &callee in program.address_taken.iter().filter(suitable) {
             let next = b.add_block();
@@ -199,14 +218,18 @@ pub fn call(i: &Ins) -> Result<()> {
         None => (&[][..], i.operands),
     };
     let arguments = match rest.get(1) {
-        Some(&list @ Operand::List(..)) => i.inside(list, Bracket::Round).ok_or_else(|| invalid!("expected arguments in brackets"))?,
+        Some(&list @ Operand::List(..)) => {
+            i.inside(list, Bracket::Round).ok_or_else(|| invalid!("expected arguments in brackets"))?
+        }
         Some(Operand::Name(..)) | None => &[],
         // The brackets around one constant were read as part of it.
         Some(_) => &rest[1..2],
     };
     let call = Call { i, results, arguments };
     match rest.first() {
-        Some(&Operand::Name(Name::Symbol(index), 0)) => call.to(i.frame.lowering.request.program.resolve(i.frame.id.unit, index), false),
+        Some(&Operand::Name(Name::Symbol(index), 0)) => {
+            call.to(i.frame.lowering.request.program.resolve(i.frame.id.unit, index), false)
+        }
         Some(&pointer @ Operand::Name(Name::Register(..), 0)) => call.through(i.read(pointer, Scalar::B64)?),
         _ => Err(invalid!("expected a function or a register to call")),
     }

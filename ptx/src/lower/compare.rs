@@ -61,7 +61,11 @@ fn floats<'b>(i: &Ins, a: Val<'b>, b: Val<'b>) -> Result<Val<'b>> {
 fn relation<'b>(i: &Ins<'b>, half: u32) -> Result<Val<'b>> {
     let ty = i.ty().element();
     let [a, b] = i.sources()?.map(|source| source.part(ty.ir(), half));
-    if ty.is_float() { floats(i, widen(flushed(i, a), ty), widen(flushed(i, b), ty)) } else { integers(i, a, b, ty.is_signed()) }
+    if ty.is_float() {
+        floats(i, widen(flushed(i, a), ty), widen(flushed(i, b), ty))
+    } else {
+        integers(i, a, b, ty.is_signed())
+    }
 }
 
 fn combined<'b>(i: &Ins<'b>, truth: Val<'b>) -> Result<Val<'b>> {

@@ -36,7 +36,11 @@ fn trap(i: &Ins) -> Result<()> {
 
 fn branch_indexed(i: &Ins) -> Result<()> {
     let list = match i.operands[1] {
-        Operand::Name(Name::Label(reference), 0) if let (_, Label::Targets(span)) = i.frame.function.label(reference) => span,
+        Operand::Name(Name::Label(reference), 0)
+            if let (_, Label::Targets(span)) = i.frame.function.label(reference) =>
+        {
+            span
+        }
         _ => return Err(invalid!("expected the label of a `.branchtargets` list")),
     };
     let targets = i.frame.function.list(list).iter().map(|&label| i.frame.block(label)).collect::<Result<Vec<_>>>()?;

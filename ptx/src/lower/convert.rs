@@ -34,7 +34,9 @@ fn convert(i: &Ins) -> Result<()> {
 
 fn convert_one<'b>(i: &Ins, value: Val<'b>, from: Scalar, to: Scalar) -> Val<'b> {
     // `.ftz` concerns only what is, or becomes, an f32.
-    let source = || widen(value, from).flush_if(i.has("ftz") && (from == Scalar::F32 || to == Scalar::F32 && from == Scalar::BF16));
+    let source = || {
+        widen(value, from).flush_if(i.has("ftz") && (from == Scalar::F32 || to == Scalar::F32 && from == Scalar::BF16))
+    };
     match (from.is_float(), to.is_float()) {
         (false, false) if i.has("sat") => saturate(value, from, to),
         (false, false) => value.extend(to.ir(), from.is_signed()),
@@ -84,7 +86,11 @@ fn integer_to_float(value: Val, from: Scalar, to: Scalar, rounding: Rounding) ->
         32.. => rounded(rounding),
         // Whatever f32 cannot hold exactly is beyond f16 anyway.
         _ if is_exact || to == Scalar::F16 => narrow(rounded(Rounding::Nearest), to, rounding),
-        _ => narrow(rounded(Rounding::Zero) | rounded(Rounding::Down).ne(rounded(Rounding::Up)).resize(B32), to, rounding),
+        _ => narrow(
+            rounded(Rounding::Zero) | rounded(Rounding::Down).ne(rounded(Rounding::Up)).resize(B32),
+            to,
+            rounding,
+        ),
     }
 }
 

@@ -9,20 +9,34 @@ const MODES: &str = "rn rz rm rp ftz sat";
 const EXTREMA: &str = "ftz NaN xorsign abs";
 
 pub const OPCODES: &[Opcode] = &[
-    op("add", 3..=3, TYPES, MODES, |i| arithmetic(i, |[a, b]| a.float_binary(loosely(i, Float::Add, Float::LooseAdd), b), sum)),
+    op("add", 3..=3, TYPES, MODES, |i| {
+        arithmetic(i, |[a, b]| a.float_binary(loosely(i, Float::Add, Float::LooseAdd), b), sum)
+    }),
     op("sub", 3..=3, TYPES, MODES, |i| {
-        arithmetic(i, |[a, b]| a.float_binary(loosely(i, Float::Sub, Float::LooseSub), b), |[a, b], mode| sum([a, b.fneg()], mode))
+        arithmetic(
+            i,
+            |[a, b]| a.float_binary(loosely(i, Float::Sub, Float::LooseSub), b),
+            |[a, b], mode| sum([a, b.fneg()], mode),
+        )
     }),
     op("mul", 3..=3, TYPES, MODES, |i| {
-        arithmetic(i, |[a, b]| a.float_binary(loosely(i, Float::Mul, Float::LooseMul), b), |[a, b], _| rounding::product(a, b))
+        arithmetic(
+            i,
+            |[a, b]| a.float_binary(loosely(i, Float::Mul, Float::LooseMul), b),
+            |[a, b], _| rounding::product(a, b),
+        )
     }),
     op("fma", 4..=4, TYPES, "rn rz rm rp ftz sat relu", fused),
     op("mad", 4..=4, "f32 f64", MODES, fused),
-    op("div", 3..=3, "f32 f64", "rn rz rm rp ftz", |i| arithmetic(i, |[a, b]| a.fdiv(b), |[a, b], _| rounding::quotient(a, b))),
+    op("div", 3..=3, "f32 f64", "rn rz rm rp ftz", |i| {
+        arithmetic(i, |[a, b]| a.fdiv(b), |[a, b], _| rounding::quotient(a, b))
+    }),
     op("rcp", 2..=2, "f32 f64", "rn rz rm rp ftz", |i| {
         arithmetic(i, |[a]| a.like(1.0).fdiv(a), |[a], _| rounding::quotient(a.like(1.0), a))
     }),
-    op("sqrt", 2..=2, "f32 f64", "rn rz rm rp ftz", |i| arithmetic(i, |[a]| a.float(Float::Sqrt), |[a], _| rounding::root(a))),
+    op("sqrt", 2..=2, "f32 f64", "rn rz rm rp ftz", |i| {
+        arithmetic(i, |[a]| a.float(Float::Sqrt), |[a], _| rounding::root(a))
+    }),
     op("neg", 2..=2, TYPES, "ftz", |i| i.map(|[a]| on_sign(i, a, Val::fneg, |a| a ^ a.ty.sign_bit()))),
     op("abs", 2..=2, TYPES, "ftz", |i| i.map(|[a]| on_sign(i, a, Val::fabs, Val::magnitude))),
     op("copysign", 3..=3, "f32 f64", "", |i| i.map(|[sign, magnitude]| sign.sign() | magnitude.magnitude())),
@@ -63,7 +77,9 @@ fn arithmetic<'b, const N: usize>(
         let sources = sources.map(|source| flushed(i, source));
         let result = match mode {
             Rounding::Nearest if ty.class == Class::Float => nearest(sources),
-            _ if ty.bits() == 16 => narrow(rounded(sources.map(|source| widen(source, ty)), mode).round_to_odd(), ty, mode),
+            _ if ty.bits() == 16 => {
+                narrow(rounded(sources.map(|source| widen(source, ty)), mode).round_to_odd(), ty, mode)
+            }
             _ => rounded(sources, mode).round(mode),
         };
         clamped(i, flushed(i, result), ty)
@@ -84,7 +100,11 @@ fn sum<'b>([a, b]: [Val<'b>; 2], mode: Rounding) -> Rounded<'b> {
 }
 
 fn fused(i: &Ins) -> Result<()> {
-    arithmetic(i, |[a, b, c]| a.fma(b, c), |[a, b, c], mode| with_zero_sign(rounding::fused(a, b, c), (a ^ b) | c, mode))
+    arithmetic(
+        i,
+        |[a, b, c]| a.fma(b, c),
+        |[a, b, c], mode| with_zero_sign(rounding::fused(a, b, c), (a ^ b) | c, mode),
+    )
 }
 
 /// The float operation lets a GPU fold the sign change into the next instruction; 16-bit formats change the bit.
@@ -108,7 +128,11 @@ fn extremum<'b>(i: &Ins<'b>, op: Float) -> Result<()> {
         if i.has("xorsign") {
             result = result | signs;
         }
-        if i.has("NaN") { result.unless(x.float_compare(crate::ir::FloatCompare::Unordered, y), nan(a)) } else { result }
+        if i.has("NaN") {
+            result.unless(x.float_compare(crate::ir::FloatCompare::Unordered, y), nan(a))
+        } else {
+            result
+        }
     };
     if i.operands.len() == 4 { i.map(|[a, b, c]| of_two(of_two(a, b), c)) } else { i.map(|[a, b]| of_two(a, b)) }
 }

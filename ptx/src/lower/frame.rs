@@ -92,10 +92,16 @@ impl<'b> Frame<'b> {
 
     pub fn lower_body(&self) -> Result<()> {
         let b = self.lowering.b;
-        let mut labels = self.function.labels.iter().zip(&self.labels).filter_map(|(label, &block)| match *label {
-            Label::Code(position) => Some((position as usize, block)),
-            _ => None,
-        }).peekable();
+        let mut labels = self
+            .function
+            .labels
+            .iter()
+            .zip(&self.labels)
+            .filter_map(|(label, &block)| match *label {
+                Label::Code(position) => Some((position as usize, block)),
+                _ => None,
+            })
+            .peekable();
         for position in 0..=self.function.instructions.len() {
             while let Some((_, block)) = labels.next_if(|&(place, _)| place == position) {
                 b.enter(block);
@@ -118,7 +124,11 @@ impl<'b> Frame<'b> {
         let skipped = b.add_block();
         let is_branch = mnemonic.name() == "bra";
         let taken = if is_branch { self.block(ins.operands[0])? } else { b.add_block() };
-        if negated { b.branch(predicate, skipped, taken) } else { b.branch(predicate, taken, skipped) }
+        if negated {
+            b.branch(predicate, skipped, taken)
+        } else {
+            b.branch(predicate, taken, skipped)
+        }
         if !is_branch {
             b.switch_to(taken);
             mnemonic.lower(&ins)?;

@@ -46,7 +46,9 @@ fn pop(class: Val) -> Val {
 fn carve(class: Val) -> Val {
     let b = class.b;
     let (granules, end) = ((b.u64(1) << class) + 1, b.load(Space::Global, B64, field(b, offset_of!(Header, end))));
-    let start = order().update(B64, field(b, offset_of!(Header, unused)), |start| start.unless((start + granules).le_u(end), start + granules));
+    let start = order().update(B64, field(b, offset_of!(Header, unused)), |start| {
+        start.unless((start + granules).le_u(end), start + granules)
+    });
     (start + granules).le_u(end).select(start.resize(B32), 0)
 }
 

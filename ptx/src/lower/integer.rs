@@ -122,6 +122,7 @@ fn dot_product(i: &Ins, element: Type) -> Result<()> {
     let ([a_type, b_type], [a, b, c]) = (i.types()?, i.sources()?);
     let first_byte = if i.has("hi") { 2 } else { 0 };
     i.set((0..32 / element.bits()).fold(c, |sum, index| {
-        sum + a.part(element, index).extend(B32, a_type.is_signed()) * b.part(B8, first_byte + index).extend(B32, b_type.is_signed())
+        sum + a.part(element, index).extend(B32, a_type.is_signed())
+            * b.part(B8, first_byte + index).extend(B32, b_type.is_signed())
     }))
 }

@@ -35,7 +35,14 @@ pub const OPCODES: &[Opcode] = &[
 
 /// M, N and K.
 fn shape(i: &Ins) -> Result<[usize; 3]> {
-    let sizes = |word: &&str| word.strip_prefix('m')?.split(['n', 'k']).map(|size| size.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok();
+    let sizes = |word: &&str| {
+        word.strip_prefix('m')?
+            .split(['n', 'k'])
+            .map(|size| size.parse().ok())
+            .collect::<Option<Vec<_>>>()?
+            .try_into()
+            .ok()
+    };
     i.mnemonic.modifiers.iter().find_map(sizes).ok_or_else(|| invalid!("`{}` needs a shape", i.name()))
 }
 
@@ -71,7 +78,10 @@ fn accumulators<'b>(i: &Ins<'b>, index: usize, ty: Scalar, count: usize) -> Resu
 /// A fragment with more registers than values repeats them.
 fn write_fragment<'b>(i: &Ins<'b>, values: &[Val<'b>]) -> Result<()> {
     let registers = values.chunks(4usize.div_ceil(values[0].ty.bytes() as usize)).map(Val::pack).collect::<Vec<_>>();
-    i.elements(i.operands[0]).iter().zip(registers.iter().cycle()).try_for_each(|(&operand, &value)| i.write(operand, value))
+    i.elements(i.operands[0])
+        .iter()
+        .zip(registers.iter().cycle())
+        .try_for_each(|(&operand, &value)| i.write(operand, value))
 }
 
 /// The elements of a register, in the type that they are multiplied in. Single bits stay together.
@@ -94,7 +104,10 @@ fn multiply<'b>(i: &Ins<'b>) -> Result<()> {
     };
     let is_accumulator = |ty: Scalar| [Scalar::F16, Scalar::F32, Scalar::F64, Scalar::S32].contains(&ty);
     let computed_in = |ty: Scalar| (ty.is_float(), ty.bits() == 64);
-    if a_type.bits() != b_type.bits() || !is_accumulator(d_type) || !is_accumulator(c_type) || a_type == Scalar::S32
+    if a_type.bits() != b_type.bits()
+        || !is_accumulator(d_type)
+        || !is_accumulator(c_type)
+        || a_type == Scalar::S32
         || [b_type, c_type, d_type].iter().any(|&ty| computed_in(ty) != computed_in(a_type))
     {
         return Err(i.refused());
@@ -108,13 +121,26 @@ fn multiply<'b>(i: &Ins<'b>) -> Result<()> {
             let (a, b) = (fragment(i, 1, a_type, rows * depth)?, fragment(i, 2, b_type, columns * depth)?);
             // All K elements of one row of a fragment.
             let gather = |registers: Vec<Val<'b>>, row: Val<'b>, ty| -> Vec<Val<'b>> {
-                registers.into_iter().flat_map(|register| (0..4).flat_map(move |part| unpack(from_lane(register, (row << 2) + part), ty))).collect()
+                registers
+                    .into_iter()
+                    .flat_map(|register| {
+                        (0..4).flat_map(move |part| unpack(from_lane(register, (row << 2) + part), ty))
+                    })
+                    .collect()
             };
-            let a_rows: Vec<_> = (0..rows).map(|tile| gather((0..depth).map(|step| a[tile + rows * step]).collect(), row, a_type)).collect();
-            let b_columns: Vec<_> =
-                (0..2 * columns).map(|column| gather(b[column / 2 * depth..][..depth].to_vec(), (part << 1) + column as u64 % 2, b_type)).collect();
+            let a_rows: Vec<_> = (0..rows)
+                .map(|tile| gather((0..depth).map(|step| a[tile + rows * step]).collect(), row, a_type))
+                .collect();
+            let b_columns: Vec<_> = (0..2 * columns)
+                .map(|column| {
+                    gather(b[column / 2 * depth..][..depth].to_vec(), (part << 1) + column as u64 % 2, b_type)
+                })
+                .collect();
             let sums = accumulators(i, 3, c_type, 2 * rows * columns)?.into_iter().map(widen_sum).enumerate();
-            sums.map(|(index, sum)| dot(i, sum, &a_rows[index / 2 % rows], &b_columns[index / 2 / rows * 2 + index % 2], a_type)).collect()
+            sums.map(|(index, sum)| {
+                dot(i, sum, &a_rows[index / 2 % rows], &b_columns[index / 2 / rows * 2 + index % 2], a_type)
+            })
+            .collect()
         }
     };
     let narrow_sum = |sum| if d_type.is_float() { narrow(sum, d_type, Rounding::Nearest) } else { sum };
@@ -164,7 +190,11 @@ fn multiply_quad_pairs<'b>(i: &Ins<'b>, c_type: Scalar, d_type: Scalar) -> Resul
             element(a, row, k, *layouts[0] == "row").fma(element(b, column, k, *layouts[1] == "col"), sum)
         })
     };
-    if layouts.len() != 2 || c_type.bits() > d_type.bits() { Err(i.refused()) } else { Ok((0..8).map(result).collect()) }
+    if layouts.len() != 2 || c_type.bits() > d_type.bits() {
+        Err(i.refused())
+    } else {
+        Ok((0..8).map(result).collect())
+    }
 }
 
 /// `wmma.load` and `wmma.store`.
@@ -175,7 +205,8 @@ fn transfer_fragment<'b>(i: &Ins<'b>) -> Result<()> {
     // As the fragment holds it: B transposed.
     let (height, width) = i.require(&[("a", (m, k)), ("b", (n, k)), ("c", (m, n)), ("d", (m, n))])?;
     let along_rows = i.require(&[("row", true), ("col", false)])? != i.has("b");
-    let stride = if i.operands.len() > 2 { i.src_u32(2)? } else { b.u32(if along_rows { width } else { height } as u32) };
+    let stride =
+        if i.operands.len() > 2 { i.src_u32(2)? } else { b.u32(if along_rows { width } else { height } as u32) };
     let run = if is_input { per_register(ty) } else { 2 };
     let (tile_rows, tile_columns) = (height / 8, width / (4 * run));
     // Elements under a byte always lie along the rows, and move a register at a time.
@@ -184,7 +215,8 @@ fn transfer_fragment<'b>(i: &Ins<'b>) -> Result<()> {
         return Err(i.refused());
     }
     let addresses = (0..tile_rows * tile_columns).flat_map(|tile| {
-        let (down, across) = if i.has("b") { (tile / tile_columns, tile % tile_columns) } else { (tile % tile_rows, tile / tile_rows) };
+        let (down, across) =
+            if i.has("b") { (tile / tile_columns, tile % tile_columns) } else { (tile % tile_rows, tile / tile_rows) };
         (0..run).step_by(step).map(move |offset| {
             let (y, x) = (row + 8 * down as u64, part * run as u64 + (4 * run * across + offset) as u64);
             let index = if along_rows { y * stride + x } else { x * stride + y }.resize(base.ty);
@@ -206,7 +238,9 @@ fn warp_sync(b: &Builder) {
 
 fn transpose(tile: Val) -> Val {
     let (row, part) = place(tile.b);
-    Val::pack(&[0, 4].map(|next_row| (from_lane(tile, (part << 3) + next_row + (row >> 1)) >> ((row & 1) << 4)).resize(B16)))
+    Val::pack(
+        &[0, 4].map(|next_row| (from_lane(tile, (part << 3) + next_row + (row >> 1)) >> ((row & 1) << 4)).resize(B16)),
+    )
 }
 
 /// For each tile, the address of this lane's word. Each row's address is given by one lane.
@@ -225,7 +259,11 @@ fn oriented<'b>(i: &Ins, tile: Val<'b>) -> Val<'b> {
 
 fn load_tiles(i: &Ins) -> Result<()> {
     let addresses = tile_addresses(i, 1)?;
-    i.write_vector(0, Scalar::B32, &addresses.iter().map(|&address| oriented(i, i.b.load(Space::Shared, B32, address))).collect::<Vals>())
+    i.write_vector(
+        0,
+        Scalar::B32,
+        &addresses.iter().map(|&address| oriented(i, i.b.load(Space::Shared, B32, address))).collect::<Vals>(),
+    )
 }
 
 fn store_tiles(i: &Ins) -> Result<()> {

@@ -21,7 +21,13 @@ pub const OPCODES: &[Opcode] = &[
     op("st", 2..=3, TYPES, STORE, store),
     op("cvta", 2..=2, "u32 u64", "to global shared shared::cta local const param param::entry", convert_address),
     op("isspacep", 2..=2, "", SPACES, is_in_space),
-    op("cp", 0..=5, "| b64", "async ca cg shared shared::cta global L2::* commit_group wait_group wait_all mbarrier arrive noinc", copy),
+    op(
+        "cp",
+        0..=5,
+        "| b64",
+        "async ca cg shared shared::cta global L2::* commit_group wait_group wait_all mbarrier arrive noinc",
+        copy,
+    ),
     // Hints about caches. Nothing observable depends on them.
     op("prefetch", 1..=1, "", "global local L1 L2 L2::*", |_| Ok(())),
     op("prefetchu", 1..=1, "", "L1", |_| Ok(())),
@@ -40,7 +46,10 @@ fn move_value(i: &Ins) -> Result<()> {
                 None => i.read_vector(1, ty, 1)?,
             };
             match quarters(0) {
-                Some(words) => words.iter().zip(0..).try_for_each(|(&word, n)| i.write(word, halves[n / 2].part(B32, n as u32 % 2))),
+                Some(words) => words
+                    .iter()
+                    .zip(0..)
+                    .try_for_each(|(&word, n)| i.write(word, halves[n / 2].part(B32, n as u32 % 2))),
                 None => i.write_vector(0, ty, &halves),
             }
         }

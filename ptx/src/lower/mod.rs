@@ -111,7 +111,8 @@ impl<'b> Lowering<'b> {
         frame.lower_body()?;
         self.close_region()?;
 
-        let size = (u64::from(self.request.stack_bytes) * STACK_SLACK + self.frame_bytes.get()).min(limits::LOCAL_BYTES);
+        let size =
+            (u64::from(self.request.stack_bytes) * STACK_SLACK + self.frame_bytes.get()).min(limits::LOCAL_BYTES);
         b.function_mut().slots[self.stack].size = size;
         b.switch_to(ir::Function::ENTRY);
         let start = b.input(Input::Slot(self.stack));
@@ -130,7 +131,10 @@ impl<'b> Lowering<'b> {
         let layout = Layout { size: variable.size, alignment: variable.alignment };
         let address = match (variable.space, self.request.data.offset(id)) {
             _ if variable.opaque => {
-                return Err(crate::error::unsupported!("`{}` is a texture or surface reference; use an object", symbol.name));
+                return Err(crate::error::unsupported!(
+                    "`{}` is a texture or surface reference; use an object",
+                    symbol.name
+                ));
             }
             (Space::Const, Some(offset)) => b.u64(offset),
             (_, Some(offset)) => b.buffer(Buffer::Variables) + offset,

@@ -59,7 +59,8 @@ impl<'b> Ins<'b> {
 
     pub fn rounding(&self) -> Rounding {
         use Rounding::*;
-        self.pick(&[("rz", Zero), ("rm", Down), ("rp", Up), ("rzi", Zero), ("rmi", Down), ("rpi", Up)]).unwrap_or(Nearest)
+        self.pick(&[("rz", Zero), ("rm", Down), ("rp", Up), ("rzi", Zero), ("rmi", Down), ("rpi", Up)])
+            .unwrap_or(Nearest)
     }
 
     pub fn vector_length(&self) -> usize {
@@ -95,7 +96,9 @@ impl<'b> Ins<'b> {
     /// The two sides of `d|p`.
     pub fn pair(&self, index: usize) -> Result<(Operand, Operand)> {
         let operand = self.operand(index)?;
-        Ok(self.inside(operand, Bracket::Pair).map_or((operand, Operand::Name(Name::Sink, 0)), |sides| (sides[0], sides[1])))
+        Ok(self
+            .inside(operand, Bracket::Pair)
+            .map_or((operand, Operand::Name(Name::Sink, 0)), |sides| (sides[0], sides[1])))
     }
 
     pub fn immediate(&self, index: usize) -> Result<u64> {
@@ -127,7 +130,9 @@ impl<'b> Ins<'b> {
 
     pub fn read(&self, operand: Operand, ty: Scalar) -> Result<Val<'b>> {
         match operand {
-            Operand::Name(Name::Register(declared, _), _) if declared.bits() != ty.bits() => Err(mismatch(declared, ty.bits())),
+            Operand::Name(Name::Register(declared, _), _) if declared.bits() != ty.bits() => {
+                Err(mismatch(declared, ty.bits()))
+            }
             _ => self.read_low(operand, ty),
         }
     }
@@ -136,12 +141,16 @@ impl<'b> Ins<'b> {
     pub fn read_low(&self, operand: Operand, ty: Scalar) -> Result<Val<'b>> {
         let b = self.b;
         match operand {
-            Operand::Name(Name::Register(declared, _), _) if declared.bits() < ty.bits() => Err(mismatch(declared, ty.bits())),
+            Operand::Name(Name::Register(declared, _), _) if declared.bits() < ty.bits() => {
+                Err(mismatch(declared, ty.bits()))
+            }
             Operand::Name(name, offset) => {
                 let value = self.named(name)?.1.resize(ty.ir());
                 Ok(if offset == 0 || value.ty == Type::Bool { value } else { value + offset as u64 })
             }
-            Operand::List(Bracket::Not, span) if ty == Scalar::PRED => Ok(!self.read(self.frame.function.list(span)[0], ty)?),
+            Operand::List(Bracket::Not, span) if ty == Scalar::PRED => {
+                Ok(!self.read(self.frame.function.list(span)[0], ty)?)
+            }
             Operand::List(Bracket::Curly, span) => {
                 let part = Self::part_type(ty.bits(), span.len)?;
                 Ok(Val::pack(&self.read_all(self.frame.function.list(span), part)?))
@@ -200,9 +209,14 @@ impl<'b> Ins<'b> {
                 let (space, address) = frame.lowering.symbol_address(program.resolve(frame.id.unit, index))?;
                 (Some(space), address)
             }
-            Name::Special(spelling) => {
-                (None, special::read(self.b, self.target(), &program.units[frame.id.unit as usize].mnemonics[spelling as usize])?)
-            }
+            Name::Special(spelling) => (
+                None,
+                special::read(
+                    self.b,
+                    self.target(),
+                    &program.units[frame.id.unit as usize].mnemonics[spelling as usize],
+                )?,
+            ),
             Name::Label(_) | Name::Sink => return Err(invalid!("expected a register, a variable or a constant")),
         })
     }
@@ -215,7 +229,9 @@ impl<'b> Ins<'b> {
 
     pub fn write(&self, operand: Operand, value: Val<'b>) -> Result<()> {
         match operand {
-            Operand::Name(Name::Register(declared, _), _) if declared.bits() != value.ty.bits() => Err(mismatch(declared, value.ty.bits())),
+            Operand::Name(Name::Register(declared, _), _) if declared.bits() != value.ty.bits() => {
+                Err(mismatch(declared, value.ty.bits()))
+            }
             _ => self.write_extended(operand, value, false),
         }
     }
@@ -244,7 +260,10 @@ impl<'b> Ins<'b> {
     /// The reverse of [`Ins::read_vector`].
     pub fn write_vector(&self, index: usize, ty: Scalar, values: &[Val<'b>]) -> Result<()> {
         let operands = self.flatten(index, ty, values.len())?;
-        operands.iter().zip(values).try_for_each(|(&operand, &value)| self.write_extended(operand, value, ty.is_signed()))
+        operands
+            .iter()
+            .zip(values)
+            .try_for_each(|(&operand, &value)| self.write_extended(operand, value, ty.is_signed()))
     }
 
     /// Applies `compute` to the sources, or to each half of them if the type is a pair, and writes the result.
@@ -278,7 +297,8 @@ impl<'b> Ins<'b> {
     pub fn address_in(&self, index: usize, space: Option<syntax::Space>) -> Result<(Space, Val<'b>)> {
         let operand = self.operand(index)?;
         let (own_space, base, offset) = match (self.inside(operand, Bracket::Square), operand) {
-            (Some(&[Operand::Name(name, offset)]), _) | (None, Operand::Name(name @ (Name::Variable(_) | Name::Symbol(_)), offset)) => {
+            (Some(&[Operand::Name(name, offset)]), _)
+            | (None, Operand::Name(name @ (Name::Variable(_) | Name::Symbol(_)), offset)) => {
                 let (own_space, base) = self.named(name)?;
                 (own_space, base, offset as u64)
             }
@@ -294,7 +314,9 @@ impl<'b> Ins<'b> {
             Some(syntax::Space::Const) => (Space::Global, self.b.buffer(Buffer::Variables) + base.extend(B64, true)),
             Some(syntax::Space::Shared) => (Space::Shared, base),
             // The address of a function's own parameter is a local one.
-            Some(syntax::Space::Parameter) if self.frame.function.is_kernel || self.has("param::entry") => (Space::Parameter, base),
+            Some(syntax::Space::Parameter) if self.frame.function.is_kernel || self.has("param::entry") => {
+                (Space::Parameter, base)
+            }
             Some(syntax::Space::Parameter | syntax::Space::Local) => (Space::Local, base),
         };
         Ok((space, base.resize(space.address_type()) + offset))

@@ -102,7 +102,9 @@ pub fn fused<'b>(a: Val<'b>, b: Val<'b>, c: Val<'b>) -> Rounded<'b> {
     // The shortfall is x * y + high + low. Where `low` is not zero, the first sum is exact or far from cancelling it.
     let (first_two, shortfall) = (Rounded::short_by(value, x, y, high), x.fma(y, high).fadd(low));
     let overflowed = !value.is_finite() & a.is_finite() & b.is_finite() & c.is_finite();
-    let side = |simple: Val<'b>, full: Val<'b>, overflow: Val<'b>| low.feq(0.0).select(simple, full).unless(overflowed, overflow);
+    let side = |simple: Val<'b>, full: Val<'b>, overflow: Val<'b>| {
+        low.feq(0.0).select(simple, full).unless(overflowed, overflow)
+    };
     Rounded {
         value,
         too_low: side(first_two.too_low, shortfall.fgt(0.0), value.is_negative()),

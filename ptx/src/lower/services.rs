@@ -28,13 +28,19 @@ pub fn call_builtin(call: &Call, name: &str) -> Result<()> {
         "vprintf" => print(argument(0, B64)?, argument(1, B64)?),
         "malloc" => heap::allocate(argument(0, B64)?),
         "free" => heap::free(argument(0, B64)?),
-        "__assertfail" => assertion_failed([argument(1, B64)?, argument(3, B64)?, argument(0, B64)?], argument(2, B32)?),
+        "__assertfail" => {
+            assertion_failed([argument(1, B64)?, argument(3, B64)?, argument(0, B64)?], argument(2, B32)?)
+        }
         _ if name.starts_with("cuda") || name.starts_with("__cudaCDP") => {
-            return Err(unsupported!("`{name}` belongs to the device runtime, and launches from the device are not supported"));
+            return Err(unsupported!(
+                "`{name}` belongs to the device runtime, and launches from the device are not supported"
+            ));
         }
         _ => return Err(super::undefined(name)),
     };
-    call.results.iter().try_for_each(|&destination| call.write(destination, &[if result.ty == Type::Void { b.u32(0) } else { result }]))
+    call.results.iter().try_for_each(|&destination| {
+        call.write(destination, &[if result.ty == Type::Void { b.u32(0) } else { result }])
+    })
 }
 
 /// Appends to a record. Its contents are produced twice: to measure them, and then to write them.
@@ -67,7 +73,9 @@ impl<'b> Record<'b> {
         let (b, position) = (self.b, self.b.get(self.position));
         b.when(position.lt_u(b.get(self.end)), || {
             let capacity = b.load(Space::Global, B32, header_field(b, offset_of!(Header, capacity)));
-            b.when(position.lt_u(capacity), || b.store(Space::Global, header_field(b, size_of::<Header>()) + position.resize(B64), byte));
+            b.when(position.lt_u(capacity), || {
+                b.store(Space::Global, header_field(b, size_of::<Header>()) + position.resize(B64), byte)
+            });
         });
         b.set(self.position, position + 1);
     }
@@ -83,7 +91,11 @@ impl<'b> Record<'b> {
         let index = b.var(b.u32(0));
         b.repeat(|done| {
             let n = b.get(index);
-            let byte = b.choose(pointer.ne(0) & n.lt_u(LONGEST_STRING), || b.load(Space::Generic, B8, pointer + n.resize(B64)), || b.constant(B8, 0));
+            let byte = b.choose(
+                pointer.ne(0) & n.lt_u(LONGEST_STRING),
+                || b.load(Space::Generic, B8, pointer + n.resize(B64)),
+                || b.constant(B8, 0),
+            );
             self.byte(byte);
             b.set(index, n + 1);
             b.jump_if(byte.eq(0), done);
@@ -120,7 +132,11 @@ fn print<'b>(format: Val<'b>, arguments: Val<'b>) -> Val<'b> {
                     let is_wide = is_one_of(byte, b"aAeEfFgGpsn") | (long & is_one_of(byte, b"diouxX"));
                     let size = is_wide.select(b.u64(8), 4);
                     let at = (b.get(argument) + size - 1) & -size;
-                    let value = b.choose(is_wide, || b.load(Space::Generic, B64, at), || b.load(Space::Generic, B32, at).resize(B64));
+                    let value = b.choose(
+                        is_wide,
+                        || b.load(Space::Generic, B64, at),
+                        || b.load(Space::Generic, B32, at).resize(B64),
+                    );
                     b.set(argument, at + size);
                     b.set(count, b.get(count) + 1);
                     let is_string = byte.eq(u64::from(b's'));
@@ -137,9 +153,12 @@ fn print<'b>(format: Val<'b>, arguments: Val<'b>) -> Val<'b> {
 fn assertion_failed<'b>(texts: [Val<'b>; 3], line: Val<'b>) -> Val<'b> {
     let b = line.b;
     Record::write(b, RecordKind::Assert, |record| {
-        let coordinates = [Input::Block, Input::Thread].into_iter().flat_map(|input| (0..3).map(move |axis| b.input(input(axis))));
+        let coordinates =
+            [Input::Block, Input::Thread].into_iter().flat_map(|input| (0..3).map(move |axis| b.input(input(axis))));
         let numbers: Vec<_> = std::iter::once(line).chain(coordinates).collect();
-        let nth = |values: &[Val<'b>], index: Val<'b>| values.iter().zip(0..).fold(values[0], |chosen, (&value, n)| chosen.unless(index.eq(n), value));
+        let nth = |values: &[Val<'b>], index: Val<'b>| {
+            values.iter().zip(0..).fold(values[0], |chosen, (&value, n)| chosen.unless(index.eq(n), value))
+        };
         b.count(b.u32(7), |index| record.number(nth(&numbers, index), 4));
         b.count(b.u32(3), |index| record.string(nth(&texts, index)));
     });

@@ -10,7 +10,9 @@ const NAMES: &str = "tid ntid ctaid nctaid laneid warpid nwarpid smid nsmid grid
 const PREFIXES: [&str; 3] = ["envreg", "pm", "reserved_smem_offset"];
 
 pub fn is_special_register(stem: &str) -> bool {
-    stem.strip_prefix('%').is_some_and(|name| NAMES.split(' ').any(|known| known == name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+    stem.strip_prefix('%').is_some_and(|name| {
+        NAMES.split(' ').any(|known| known == name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    })
 }
 
 pub fn read<'b>(b: &'b Builder, target: &Target, spelling: &str) -> Result<Val<'b>> {
@@ -23,7 +25,13 @@ pub fn read<'b>(b: &'b Builder, target: &Target, spelling: &str) -> Result<Val<'
         _ => Err(unsupported!("`{spelling}` must be read one component at a time")),
     };
     let own_bit = || b.u32(1) << b.input(Input::Lane);
-    let clock = || if target.clock { Ok(b.op(Op::Clock, B64, &[])) } else { Err(unsupported!("this device has no clock for `{spelling}`")) };
+    let clock = || {
+        if target.clock {
+            Ok(b.op(Op::Clock, B64, &[]))
+        } else {
+            Err(unsupported!("this device has no clock for `{spelling}`"))
+        }
+    };
     Ok(match name {
         "tid" => vector(&|axis| b.input(Input::Thread(axis)))?,
         "ntid" => vector(&|axis| b.input(Input::BlockSize(axis)))?,
@@ -45,7 +53,9 @@ pub fn read<'b>(b: &'b Builder, target: &Target, spelling: &str) -> Result<Val<'
         "clock" | "clock64" | "globaltimer" | "globaltimer_lo" => clock()?,
         "clock_hi" | "globaltimer_hi" => clock()? >> 32,
         "dynamic_smem_size" => b.argument(Argument::DynamicSharedBytes),
-        "total_smem_size" | "aggr_smem_size" => b.input(Input::DynamicShared) + b.argument(Argument::DynamicSharedBytes),
+        "total_smem_size" | "aggr_smem_size" => {
+            b.input(Input::DynamicShared) + b.argument(Argument::DynamicSharedBytes)
+        }
         // Cooperative groups find the counter for grid-wide barriers here.
         "envreg1" => b.buffer(Buffer::Scratch) >> 32,
         "envreg2" => b.buffer(Buffer::Scratch),

@@ -90,7 +90,10 @@ impl<'b> Lowering<'b> {
 
         b.switch_to(epilogue);
         for (&formal, vars) in function.results.iter().zip(results) {
-            read_pieces(&frame, formal, shape(function, formal))?.iter().zip(vars).for_each(|(&value, &var)| b.set(var, value));
+            read_pieces(&frame, formal, shape(function, formal))?
+                .iter()
+                .zip(vars)
+                .for_each(|(&value, &var)| b.set(var, value));
         }
         b.set(self.stack_pointer, b.get(stack_before));
         b.set(caller, b.get(own_caller));
@@ -112,7 +115,13 @@ impl<'b> Call<'b> {
                     (0..count).map(|_| b.declare(ty)).collect()
                 };
                 let transfer = function.parameters.iter().chain(&function.results).map(vars).collect();
-                Subroutine { entry: b.add_block(), exit: b.add_block(), caller: b.declare(B32), returns: Vec::new(), transfer }
+                Subroutine {
+                    entry: b.add_block(),
+                    exit: b.add_block(),
+                    caller: b.declare(B32),
+                    returns: Vec::new(),
+                    transfer,
+                }
             });
             subroutine.returns.push(resume);
             (subroutine.entry, subroutine.caller, subroutine.returns.len() - 1, subroutine.transfer.clone())
@@ -123,17 +132,25 @@ impl<'b> Call<'b> {
         }
 
         // The callee may be the caller again, and overwrite its variables.
-        let saved: Vec<Var> = frame.linkage.map_or(Vec::new(), |linkage| linkage.into_iter().chain(live_registers(frame, self.i.position)).collect());
+        let saved: Vec<Var> = frame
+            .linkage
+            .map_or(Vec::new(), |linkage| linkage.into_iter().chain(live_registers(frame, self.i.position)).collect());
         let stored_type = |var: Var| b.function().vars[var].max(B32);
         let mut size = 0u64;
-        let offsets: Vec<u64> = saved.iter().map(|&var| {
-            let bytes = u64::from(stored_type(var).bytes());
-            size = size.next_multiple_of(bytes) + bytes;
-            size - bytes
-        }).collect();
+        let offsets: Vec<u64> = saved
+            .iter()
+            .map(|&var| {
+                let bytes = u64::from(stored_type(var).bytes());
+                size = size.next_multiple_of(bytes) + bytes;
+                size - bytes
+            })
+            .collect();
         let size = size.next_multiple_of(STACK_ALIGNMENT);
         let area = lowering.push_fixed(size, STACK_ALIGNMENT);
-        saved.iter().zip(&offsets).for_each(|(&var, &offset)| b.store(Space::Local, area + offset, b.get(var).resize(stored_type(var))));
+        saved
+            .iter()
+            .zip(&offsets)
+            .for_each(|(&var, &offset)| b.store(Space::Local, area + offset, b.get(var).resize(stored_type(var))));
         b.set(caller, b.u32(site as u32));
         b.jump(entry);
 

@@ -49,7 +49,8 @@ const FAMILIES: [(&str, &[Opcode]); 14] = [
 const REFUSED: &str = "clusterlaunchcontrol fabric getctarank istypep mapa multimem spcompress spdecompress sured tcgen05 tensormap wgmma clmad";
 
 /// Opcodes that gain words with each architecture, so that one we don't know is no sign of a mistake.
-const GROWING: &str = "applypriority barrier cp createpolicy cvt fence ldmatrix mbarrier mma prefetch red stmatrix wmma";
+const GROWING: &str =
+    "applypriority barrier cp createpolicy cvt fence ldmatrix mbarrier mma prefetch red stmatrix wmma";
 
 /// Words of other opcodes that no row accepts.
 const REFUSED_WORDS: &str = "async bulk mmio oob proxy rs unified";
@@ -83,10 +84,12 @@ impl Mnemonic {
     pub fn parse(text: &str, unit: &Unit) -> Self {
         let (name, words) = (text.split('.').next().unwrap_or(text), || text.split('.').skip(1));
         let mut candidates = rows().filter(|row| row.name == name);
-        let mut mnemonic = Self { text: text.into(), opcode: Err(unsupported!("")), types: Vec::new(), modifiers: Vec::new() };
+        let mut mnemonic =
+            Self { text: text.into(), opcode: Err(unsupported!("")), types: Vec::new(), modifiers: Vec::new() };
         mnemonic.opcode = match candidates.find(|row| words().all(|word| row.accepts(word))) {
             Some(row) => {
-                mnemonic.types = words().filter(|word| find(row.types, word).is_some()).filter_map(Scalar::parse).collect();
+                mnemonic.types =
+                    words().filter(|word| find(row.types, word).is_some()).filter_map(Scalar::parse).collect();
                 mnemonic.modifiers = words().filter_map(|word| find(row.modifiers, word)).collect();
                 let needs_type = !row.types.is_empty() && !row.types.starts_with('|');
                 if needs_type && mnemonic.types.is_empty() { Err(invalid!("`{text}` needs a type")) } else { Ok(row) }
@@ -98,7 +101,9 @@ impl Mnemonic {
 
     fn refusal(text: &str, name: &str, unit: &Unit) -> Error {
         let is_nonsense = |word: &str| {
-            word.bytes().all(|byte| byte.is_ascii_alphabetic()) && !rows().any(|row| row.accepts(word)) && find(REFUSED_WORDS, word).is_none()
+            word.bytes().all(|byte| byte.is_ascii_alphabetic())
+                && !rows().any(|row| row.accepts(word))
+                && find(REFUSED_WORDS, word).is_none()
         };
         if unit.version > NEWEST_KNOWN_ISA || find(REFUSED, name).or(find(GROWING, name)).is_some() {
             unsupported!("`{text}` is not supported")

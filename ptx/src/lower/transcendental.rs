@@ -35,7 +35,10 @@ fn native_or<'b>(i: &Ins, op: Math, value: Val<'b>, portable: impl Fn(Val<'b>) -
 }
 
 fn quotient<'b>(i: &Ins, a: Val<'b>, b: Val<'b>) -> Val<'b> {
-    a.float_binary(if i.target().accurate_native_math && a.ty == B32 { Float::Native(Math::Divide) } else { Float::Div }, b)
+    a.float_binary(
+        if i.target().accurate_native_math && a.ty == B32 { Float::Native(Math::Divide) } else { Float::Div },
+        b,
+    )
 }
 
 fn divide(i: &Ins) -> Result<()> {
@@ -65,7 +68,8 @@ fn exp2(a: Val) -> Val {
     let fraction = a.fsub(shifted.fsub(ROUNDER));
     let term = |power: i32| std::f64::consts::LN_2.powi(power) / (1..=power).map(f64::from).product::<f64>();
     // The series to the seventh power, with that last term folded into the lower odd ones by Chebyshev's economisation.
-    let coefficient = |power| term(power) + term(7) * [0.0, 7.0 / 4096.0, 0.0, -7.0 / 128.0, 0.0, 7.0 / 16.0, 0.0][power as usize];
+    let coefficient =
+        |power| term(power) + term(7) * [0.0, 7.0 / 4096.0, 0.0, -7.0 / 128.0, 0.0, 7.0 / 16.0, 0.0][power as usize];
     let polynomial = (0..6).rev().fold(a.like(coefficient(6)), |sum, power| sum.fma(fraction, coefficient(power)));
     // Two factors, so that each is a normal number.
     let exponent = (shifted << 10).sar(10);

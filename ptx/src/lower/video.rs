@@ -105,7 +105,12 @@ fn merge<'b>(into: Val<'b>, value: Val<'b>, part: Type, index: u32) -> Val<'b> {
 
 fn scalar(i: &Ins) -> Result<()> {
     let ([to, a_type, b_type], destination) = (types(i)?, selected(i, 0)?);
-    let result = saturated(i, operate(i, scalar_source(i, 1, a_type)?, scalar_source(i, 2, b_type)?)?, to.class, destination.part);
+    let result = saturated(
+        i,
+        operate(i, scalar_source(i, 1, a_type)?, scalar_source(i, 2, b_type)?)?,
+        to.class,
+        destination.part,
+    );
     let result = match i.pick(&[("add", Binary::Add), ("min", Binary::MinS), ("max", Binary::MaxS)]) {
         Some(op) => result.binary(op, scalar_source(i, 3, to)?),
         None if destination.part != B32 => merge(i.src_u32(3)?, result, destination.part, destination.first_digit()),
@@ -123,7 +128,10 @@ fn multiply_add(i: &Ins) -> Result<()> {
     let sum = if negate_product { -product } else { product } + if negate_addend { -addend } else { addend };
     let places = i.pick(&[("shr7", 7), ("shr15", 15)]).unwrap_or(0);
     let result = (sum + u64::from(i.has("po"))).binary(if signed { Binary::ShrS } else { Binary::ShrU }, places);
-    i.set(if !signed && i.has("sat") { result.min_u(B32.mask()) } else { saturated(i, result, ty.class, B32) }.resize(B32))
+    i.set(
+        if !signed && i.has("sat") { result.min_u(B32.mask()) } else { saturated(i, result, ty.class, B32) }
+            .resize(B32),
+    )
 }
 
 fn simd(i: &Ins) -> Result<()> {
@@ -137,7 +145,8 @@ fn simd(i: &Ins) -> Result<()> {
     };
     let mut result = i.src_u32(3)?;
     for lane in (0..lanes).filter(|lane| destination.digits.is_empty() || destination.digits.contains(lane)) {
-        let value = saturated(i, operate(i, element(&a, 0, lane, a_type), element(&b, lanes, lane, b_type))?, to.class, part);
+        let value =
+            saturated(i, operate(i, element(&a, 0, lane, a_type), element(&b, lanes, lane, b_type))?, to.class, part);
         result = if i.has("add") { result + value } else { merge(result, value, part, lane) };
     }
     i.write(destination.register, result)

@@ -31,7 +31,8 @@ fn present(mask: Val) -> Val {
 
 /// The value that another lane has, of any width.
 pub fn exchange<'b>(mask: Val<'b>, value: Val<'b>, lane: Val<'b>) -> Val<'b> {
-    let words: Vals = (0..value.ty.bits().div_ceil(32)).map(|word| mask.b.shuffle(mask, value.part(B32, word), lane)).collect();
+    let words: Vals =
+        (0..value.ty.bits().div_ceil(32)).map(|word| mask.b.shuffle(mask, value.part(B32, word), lane)).collect();
     Val::pack(&words).resize(value.ty)
 }
 
@@ -40,7 +41,12 @@ fn shuffle(i: &Ins) -> Result<()> {
     let (amount, segment) = (amount & 31, (control >> 8) & 31);
     let (first, within) = (lane & segment, segment ^ 31);
     let limit = first | (control & within);
-    let source = i.require(&[("up", lane - amount), ("down", lane + amount), ("bfly", lane ^ amount), ("idx", first | (amount & within))])?;
+    let source = i.require(&[
+        ("up", lane - amount),
+        ("down", lane + amount),
+        ("bfly", lane ^ amount),
+        ("idx", first | (amount & within)),
+    ])?;
     let in_range = if i.has("up") { limit.le_s(source) } else { source.le_u(limit) };
     let (destination, predicate) = i.pair(0)?;
     i.write(destination, i.b.shuffle(member_mask(i)?, value, in_range.select(source, lane)))?;
@@ -59,7 +65,12 @@ fn vote(i: &Ins) -> Result<()> {
 }
 
 /// Folds the values of all members, one lane at a time. Members may be any lanes, and two sets may do this at once.
-fn fold_members<'b>(mask: Val<'b>, value: Val<'b>, initial: Val<'b>, step: impl Fn(Val<'b>, Val<'b>, Val<'b>) -> Val<'b>) -> Val<'b> {
+fn fold_members<'b>(
+    mask: Val<'b>,
+    value: Val<'b>,
+    initial: Val<'b>,
+    step: impl Fn(Val<'b>, Val<'b>, Val<'b>) -> Val<'b>,
+) -> Val<'b> {
     let (b, members) = (mask.b, present(mask));
     let total = b.var(initial);
     b.count(b.u32(32), |lane| {
@@ -72,7 +83,9 @@ fn fold_members<'b>(mask: Val<'b>, value: Val<'b>, initial: Val<'b>, step: impl 
 fn match_values(i: &Ins) -> Result<()> {
     let (value, mask) = (i.src(1)?, member_mask(i)?);
     if i.has("any") {
-        return i.set(fold_members(mask, value, mask.like(0), |found, theirs, lane| found | theirs.eq(value).resize(B32) << lane));
+        return i.set(fold_members(mask, value, mask.like(0), |found, theirs, lane| {
+            found | theirs.eq(value).resize(B32) << lane
+        }));
     }
     let members = present(mask);
     let all_equal = members_with(mask, exchange(mask, value, trailing_zeros(members)).ne(value)).eq(0);
@@ -84,7 +97,14 @@ fn match_values(i: &Ins) -> Result<()> {
 fn reduce(i: &Ins) -> Result<()> {
     let (b, value, mask) = (i.b, i.src(1)?, member_mask(i)?);
     let (min, max) = by_sign(i, (Binary::MinS, Binary::MaxS), (Binary::MinU, Binary::MaxU));
-    let op = i.require(&[("add", Binary::Add), ("min", min), ("max", max), ("and", Binary::And), ("or", Binary::Or), ("xor", Binary::Xor)])?;
+    let op = i.require(&[
+        ("add", Binary::Add),
+        ("min", min),
+        ("max", max),
+        ("and", Binary::And),
+        ("or", Binary::Or),
+        ("xor", Binary::Xor),
+    ])?;
     let neutral = if matches!(op, Binary::Add | Binary::Xor) { value.like(0) } else { value };
     i.set(b.choose(
         mask.eq(u64::MAX),

@@ -21,11 +21,15 @@ pub fn rebuild(function: &mut Function, row: u32) {
     Builder::edit(function, |b| {
         let mut vector = None;
         rewrite(b, &cfg.order, |value, inst| match inst.op {
-            Op::Load(Access { space: Space::Global | Space::Shared, .. }) | Op::Store(Access { space: Space::Global | Space::Shared, .. }) => {
+            Op::Load(Access { space: Space::Global | Space::Shared, .. })
+            | Op::Store(Access { space: Space::Global | Space::Shared, .. }) => {
                 let results = bases.access(b, inst)?;
                 Some(vector.insert((value, results)).1.first().copied().unwrap_or(b.nothing()))
             }
-            Op::Extract(index) => vector.as_ref().filter(|(load, _)| *load == inst.args[0]).map(|(_, elements)| elements[usize::from(index)]),
+            Op::Extract(index) => vector
+                .as_ref()
+                .filter(|(load, _)| *load == inst.args[0])
+                .map(|(_, elements)| elements[usize::from(index)]),
             _ => bases.copy(b, value, inst),
         });
         // The arms of accesses have moved some terminators to new blocks.
@@ -72,7 +76,11 @@ impl Bases {
 
     fn base<'b>(&self, b: &'b Builder, value: Value) -> Val<'b> {
         let own = b.val(self.bases[value].unwrap_or(value));
-        if own.op() == Op::Input(Input::LocalId(0)) && self.shapes[value].stride().is_some() { own.like(0) } else { own }
+        if own.op() == Op::Input(Input::LocalId(0)) && self.shapes[value].stride().is_some() {
+            own.like(0)
+        } else {
+            own
+        }
     }
 
     fn condition<'b>(&self, b: &'b Builder, value: Value) -> Val<'b> {
@@ -94,7 +102,9 @@ impl Bases {
         self.bases[value] = Some(base.id);
         if shape.is_inexact() {
             let holds = match (inst.op, self.shapes[inst.args[0]].stride()) {
-                (Op::Unary(extension), Some(stride)) => self.stays_in_range(args[0], stride, extension == Unary::SignExtend),
+                (Op::Unary(extension), Some(stride)) => {
+                    self.stays_in_range(args[0], stride, extension == Unary::SignExtend)
+                }
                 _ => inst.args.iter().fold(b.bool(true), |all, &arg| all & self.condition(b, arg)),
             };
             self.conditions[value] = Some(holds.id);
@@ -104,9 +114,14 @@ impl Bases {
 
     /// Whether the last lane is as far from the first as the stride says, once both are extended.
     fn stays_in_range<'b>(&self, first: Val<'b>, stride: i64, signed: bool) -> Val<'b> {
-        let (span, least) = (stride.unsigned_abs() * u64::from(self.row - 1), if signed { first.ty.sign_bit() } else { 0 });
+        let (span, least) =
+            (stride.unsigned_abs() * u64::from(self.row - 1), if signed { first.ty.sign_bit() } else { 0 });
         let at_most = if signed { Compare::LeS } else { Compare::LeU };
-        if stride > 0 { first.compare(at_most, least.wrapping_sub(1 + span)) } else { first.like(least + span).compare(at_most, first) }
+        if stride > 0 {
+            first.compare(at_most, least.wrapping_sub(1 + span))
+        } else {
+            first.like(least + span).compare(at_most, first)
+        }
     }
 
     /// Gives the loaded elements, or nothing if the access is as good as it gets.
@@ -117,13 +132,16 @@ impl Bases {
             let result = b.op(inst.op, inst.ty, &args);
             match inst.op {
                 Op::Load(Access { count: 1, .. }) => [result][..].into(),
-                Op::Load(Access { count, .. }) => (0..count).map(|index| b.op(Op::Extract(index), inst.ty, &[result])).collect(),
+                Op::Load(Access { count, .. }) => {
+                    (0..count).map(|index| b.op(Op::Extract(index), inst.ty, &[result])).collect()
+                }
                 _ => SmallVec::new(),
             }
         };
         let (address, whole) = (inst.args[0], b.val(inst.args[0]));
         let Some(stride) = self.shapes[address].stride() else {
-            let (base, offset) = (whole.ty == B64 && self.shapes[address] == Shape::Varying).then(|| self.split(b, address, 4))?;
+            let (base, offset) =
+                (whole.ty == B64 && self.shapes[address] == Shape::Varying).then(|| self.split(b, address, 4))?;
             return Some(at(base?, offset?));
         };
         // A valid shared address is small, so its base is too, though it may be negative.

@@ -66,8 +66,16 @@ fn to_device_form<'b>(b: &'b Builder, inst: &Inst) -> Option<Val<'b>> {
         Op::Barrier(Barrier::Count) => b.op(Op::GroupSum, Type::B32, &[b.val(inst.args[2]).resize(Type::B32)]),
         Op::Barrier(_) => b.op(Op::GroupBarrier, Type::Void, &[]),
         // Shared memory has no cache to be stale, so it is enough that the compiler keeps the order.
-        Op::Atomic(Atomic { op: op @ (AtomicOp::Load | AtomicOp::Store), space: Space::Shared, acquire, release, .. }) => {
-            let (access, fence) = (Access { space: Space::Shared, count: 1, volatile: false }, |ordered| if ordered { Scope::Block } else { Scope::Warp });
+        Op::Atomic(Atomic {
+            op: op @ (AtomicOp::Load | AtomicOp::Store),
+            space: Space::Shared,
+            acquire,
+            release,
+            ..
+        }) => {
+            let (access, fence) = (Access { space: Space::Shared, count: 1, volatile: false }, |ordered| {
+                if ordered { Scope::Block } else { Scope::Warp }
+            });
             b.effect(Op::Fence(fence(release)));
             let result = b.copy(inst, if op == AtomicOp::Load { Op::Load(access) } else { Op::Store(access) });
             b.effect(Op::Fence(fence(acquire)));

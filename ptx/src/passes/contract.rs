@@ -11,7 +11,12 @@ pub fn contract(function: &mut Function) {
     let mut uses = SecondaryMap::<Value, u32>::with_capacity(function.values.len());
     for &block in &cfg.order {
         let passed = function.blocks[block].terminator.edges().iter().flat_map(|edge| &edge.args);
-        function.blocks[block].insts.iter().flat_map(|&value| &function[value].args).chain(passed).for_each(|&arg| uses[arg] += 1);
+        function.blocks[block]
+            .insts
+            .iter()
+            .flat_map(|&value| &function[value].args)
+            .chain(passed)
+            .for_each(|&arg| uses[arg] += 1);
     }
     Builder::edit(function, |b| {
         rewrite(b, &cfg.order, |_, inst| {

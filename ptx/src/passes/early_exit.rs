@@ -21,7 +21,8 @@ struct Exit {
 pub fn keep_threads(function: &mut Function) -> bool {
     let cfg = Cfg::new(function);
     let mut before_barrier = vec![false; function.blocks.len()];
-    let with_barriers: Vec<_> = function.insts(&cfg.order).filter(|(.., inst)| is_barrier(inst)).map(|(block, ..)| block).collect();
+    let with_barriers: Vec<_> =
+        function.insts(&cfg.order).filter(|(.., inst)| is_barrier(inst)).map(|(block, ..)| block).collect();
     flood(&mut before_barrier, with_barriers.iter().copied(), |block| cfg.predecessors(block).iter().copied());
 
     let (exits, remaining, divergence) = find_exits(function, &cfg, &before_barrier);
@@ -34,7 +35,9 @@ pub fn keep_threads(function: &mut Function) -> bool {
         flood(&mut vec![false; function.blocks.len()], [first], |block| function.successors(block))
     };
     let mut budget = function.insts(&cfg.order).count() + 4096;
-    if exits.iter().any(|exit| budget.checked_sub(function.insts(&tail(function, exit)).count()).map(|left| budget = left).is_none()) {
+    if exits.iter().any(|exit| {
+        budget.checked_sub(function.insts(&tail(function, exit)).count()).map(|left| budget = left).is_none()
+    }) {
         return false;
     }
 
@@ -44,9 +47,12 @@ pub fn keep_threads(function: &mut Function) -> bool {
     skeleton.retain(|&block| !divergence.is_divergent_block(block));
     // With no living thread to vouch for them, uniform loads and loops could go anywhere.
     let is_risky = |(_, value, inst): (_, Value, &Inst)| {
-        matches!(inst.op, Op::Load(_)) && !divergence.is_divergent(value) && function.as_constant(inst.args[0]).is_none()
+        matches!(inst.op, Op::Load(_))
+            && !divergence.is_divergent(value)
+            && function.as_constant(inst.args[0]).is_none()
     };
-    let needs_company = skeleton.iter().any(|&block| cfg.is_loop_header(block)) || function.insts(&skeleton).any(is_risky);
+    let needs_company =
+        skeleton.iter().any(|&block| cfg.is_loop_header(block)) || function.insts(&skeleton).any(is_risky);
 
     let alive = function.vars.push(Type::Bool);
     let ghosts = Ghosts { alive, divergence, before_barrier };
@@ -56,7 +62,8 @@ pub fn keep_threads(function: &mut Function) -> bool {
     demote(function);
 
     let exits: Vec<_> = exits.iter().map(|exit| (exit.block, Exit { block: end_of(exit.block), ..*exit })).collect();
-    let copies: Vec<_> = exits.iter().map(|(_, exit)| copy_blocks(function, &tail(function, exit), |_, var| var)).collect();
+    let copies: Vec<_> =
+        exits.iter().map(|(_, exit)| copy_blocks(function, &tail(function, exit), |_, var| var)).collect();
     Builder::edit(function, |b| {
         b.set(alive, b.bool(true));
         for &block in &skeleton {
@@ -73,13 +80,18 @@ pub fn keep_threads(function: &mut Function) -> bool {
 
 /// The exits that only some threads may take, the function without them, and what diverges in that.
 fn find_exits(function: &Function, cfg: &Cfg, before_barrier: &[bool]) -> (Vec<Exit>, Function, Divergence) {
-    let mut candidates: Vec<(Exit, Value)> = cfg.order.iter().filter_map(|&block| {
-        let Terminator::Branch(condition, edges) = &function.blocks[block].terminator else { return None };
-        let [first, second] = [0, 1].map(|edge| before_barrier[edges[edge].to.index()]);
-        (first != second).then_some((Exit { block, edge: usize::from(first) }, *condition))
-    }).collect();
+    let mut candidates: Vec<(Exit, Value)> = cfg
+        .order
+        .iter()
+        .filter_map(|&block| {
+            let Terminator::Branch(condition, edges) = &function.blocks[block].terminator else { return None };
+            let [first, second] = [0, 1].map(|edge| before_barrier[edges[edge].to.index()]);
+            (first != second).then_some((Exit { block, edge: usize::from(first) }, *condition))
+        })
+        .collect();
     let shapes = Lanes::analyse(function, cfg, Among::Block);
-    let mut exits: Vec<_> = candidates.extract_if(.., |(_, condition)| !shapes[*condition].is_uniform()).map(|(exit, _)| exit).collect();
+    let mut exits: Vec<_> =
+        candidates.extract_if(.., |(_, condition)| !shapes[*condition].is_uniform()).map(|(exit, _)| exit).collect();
     let (mut remaining, mut removed) = (function.clone(), 0);
     loop {
         for exit in &exits[removed..] {
@@ -88,7 +100,9 @@ fn find_exits(function: &Function, cfg: &Cfg, before_barrier: &[bool]) -> (Vec<E
         }
         removed = exits.len();
         let divergence = Divergence::new(&remaining, &Cfg::new(&remaining));
-        let diverges = |(exit, condition): &mut (Exit, Value)| divergence.is_divergent_block(exit.block) || divergence.is_divergent(*condition);
+        let diverges = |(exit, condition): &mut (Exit, Value)| {
+            divergence.is_divergent_block(exit.block) || divergence.is_divergent(*condition)
+        };
         // One at a time: an earlier exit makes all later ones look divergent.
         exits.extend(candidates.iter_mut().position(diverges).map(|index| candidates.remove(index).0));
         if exits.len() == removed {
@@ -109,7 +123,8 @@ impl Ghosts {
         let mut after_guard = None;
         let mut end = block;
         rewrite(b, &[block], |value, inst| {
-            let is_unsafe = inst.op.has_effect() || matches!(inst.op, Op::Load(_) | Op::ActiveLanes) && self.divergence.is_divergent(value);
+            let is_unsafe = inst.op.has_effect()
+                || matches!(inst.op, Op::Load(_) | Op::ActiveLanes) && self.divergence.is_divergent(value);
             let is_for_all = is_barrier(inst) || !(is_unsafe || self.divergence.is_divergent(value));
             if is_for_all {
                 after_guard.take().into_iter().for_each(|after| b.enter(after));
@@ -158,7 +173,14 @@ impl Ghosts {
     }
 
     /// Leads an exit through its copy of the tail, and from there back to the living.
-    fn park(&self, b: &Builder, original: Block, exit: Exit, copies: &rustc_hash::FxHashMap<Block, Block>, needs_company: bool) {
+    fn park(
+        &self,
+        b: &Builder,
+        original: Block,
+        exit: Exit,
+        copies: &rustc_hash::FxHashMap<Block, Block>,
+        needs_company: bool,
+    ) {
         let mut terminator = b.function().blocks[exit.block].terminator.clone();
         let edges = terminator.edges_mut();
         edges[exit.edge].to = copies[&edges[exit.edge].to];
@@ -174,7 +196,8 @@ impl Ghosts {
         b.terminate(terminator);
         let Some(rejoin) = rejoin else { return };
 
-        let mut last: Vec<_> = copies.values().copied().filter(|&block| b.function().successors(block).next().is_none()).collect();
+        let mut last: Vec<_> =
+            copies.values().copied().filter(|&block| b.function().successors(block).next().is_none()).collect();
         last.sort_unstable();
         for block in last {
             b.switch_to(block);

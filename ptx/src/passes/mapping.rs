@@ -51,7 +51,8 @@ impl Mapping {
             return with_warps;
         }
         let length = block.into_iter().find(|&size| size > 1).unwrap_or(1);
-        let shape = if tuned { GroupShape::Rows { block, length, count: threads / length } } else { GroupShape::Native };
+        let shape =
+            if tuned { GroupShape::Rows { block, length, count: threads / length } } else { GroupShape::Native };
         Self { shape, has_warps: false, sub_group_size: None, ..with_warps }
     }
 
@@ -65,7 +66,13 @@ impl Mapping {
             _ if tuned => GroupShape::Rows { block, length: threads, count: 1 },
             _ => GroupShape::Flat,
         };
-        Self { shape, has_warps: true, sub_group_size: Some(WARP), threads_per_item, max_group_size: target.max_group_size }
+        Self {
+            shape,
+            has_warps: true,
+            sub_group_size: Some(WARP),
+            threads_per_item,
+            max_group_size: target.max_group_size,
+        }
     }
 
     pub fn accepts(&self, launched: [u32; 3]) -> bool {
@@ -127,7 +134,11 @@ impl Mapping {
             };
             let per_axis = (0..3).flat_map(|axis| {
                 let n = usize::from(axis);
-                [(Input::Thread(axis), threads[n]), (Input::BlockSize(axis), sizes[n]), (Input::Block(axis), b.input(Input::GroupId(axis)))]
+                [
+                    (Input::Thread(axis), threads[n]),
+                    (Input::BlockSize(axis), sizes[n]),
+                    (Input::Block(axis), b.input(Input::GroupId(axis))),
+                ]
             });
             per_axis.chain([(Input::Lane, lane)]).collect()
         });
@@ -156,7 +167,8 @@ pub fn coordinates<'b>(index: Val<'b>, sizes: [Val<'b>; 3]) -> [Val<'b>; 3] {
     let (mut rest, mut coordinates) = (index, sizes);
     for axis in 0..3 {
         let is_last = sizes[axis + 1..].iter().all(|size| size.as_constant() == Some(1));
-        (coordinates[axis], rest) = if is_last { (rest, rest.like(0)) } else { (rest % sizes[axis], rest / sizes[axis]) };
+        (coordinates[axis], rest) =
+            if is_last { (rest, rest.like(0)) } else { (rest % sizes[axis], rest / sizes[axis]) };
     }
     coordinates
 }

@@ -24,7 +24,8 @@ use crate::{IndexWidth, Signature, Target};
 fn run<T>(function: &mut Function, name: &str, pass: impl FnOnce(&mut Function) -> T) -> Result<T> {
     let result = pass(function);
     if cfg!(debug_assertions) {
-        verify(function, &Cfg::new(function)).map_err(|error| crate::error::internal!("after {name}: {}", error.message))?;
+        verify(function, &Cfg::new(function))
+            .map_err(|error| crate::error::internal!("after {name}: {}", error.message))?;
     }
     Ok(result)
 }

@@ -16,19 +16,36 @@ pub fn resolve(function: &mut Function, signature: &Signature, target: &Target) 
         rewrite(b, &cfg.order, |value, inst| match inst.op {
             Op::Load(access @ Access { space: Space::Parameter, count, .. }) => {
                 let (offset, size) = (b.val(inst.args[0]), inst.ty.bytes());
-                let arguments = offset.as_constant().filter(|start| start + u64::from(size * u32::from(count)) <= signature.parameter_bytes.into()).map(|start| {
-                    (0..count.into()).map(|index: u32| Argument::Parameter { offset: start as u32 + index * size, size: size as u8 }).collect::<Vec<_>>()
-                });
-                let elements = match arguments.filter(|all| passed.len() + all.len() <= most || all.iter().all(|one| passed.contains(one))) {
+                let arguments = offset
+                    .as_constant()
+                    .filter(|start| start + u64::from(size * u32::from(count)) <= signature.parameter_bytes.into())
+                    .map(|start| {
+                        (0..count.into())
+                            .map(|index: u32| Argument::Parameter {
+                                offset: start as u32 + index * size,
+                                size: size as u8,
+                            })
+                            .collect::<Vec<_>>()
+                    });
+                let elements = match arguments
+                    .filter(|all| passed.len() + all.len() <= most || all.iter().all(|one| passed.contains(one)))
+                {
                     Some(arguments) => {
                         passed.extend(arguments.iter().copied());
                         arguments.into_iter().map(|argument| b.argument(argument)).collect()
                     }
-                    None => b.load_vector(Access { space: Space::Global, ..access }, inst.ty, b.buffer(Buffer::Parameters) + offset.resize(Type::B64)),
+                    None => b.load_vector(
+                        Access { space: Space::Global, ..access },
+                        inst.ty,
+                        b.buffer(Buffer::Parameters) + offset.resize(Type::B64),
+                    ),
                 };
                 Some(vector.insert((value, elements)).1[0])
             }
-            Op::Extract(index) => vector.as_ref().filter(|(load, _)| *load == inst.args[0]).map(|(_, elements)| elements[usize::from(index)]),
+            Op::Extract(index) => vector
+                .as_ref()
+                .filter(|(load, _)| *load == inst.args[0])
+                .map(|(_, elements)| elements[usize::from(index)]),
             _ => None,
         });
     });

@@ -12,7 +12,8 @@ use rustc_hash::FxHashMap;
 pub fn make_reducible(function: &mut Function) {
     let cfg = Cfg::new(function);
     let dominators = Dominators::new(&cfg);
-    let is_natural = |from| function.successors(from).all(|to| !cfg.leads_back(from, to) || dominators.dominates(to, from));
+    let is_natural =
+        |from| function.successors(from).all(|to| !cfg.leads_back(from, to) || dominators.dominates(to, from));
     if cfg.order.iter().all(|&block| is_natural(block)) {
         return;
     }
@@ -40,7 +41,9 @@ fn cycles(function: &Function, region: &[Block]) -> Vec<Vec<Block>> {
     let mut graph = DiGraph::<Block, ()>::new();
     let nodes: FxHashMap<Block, NodeIndex> = region.iter().map(|&block| (block, graph.add_node(block))).collect();
     for block in region {
-        for &next in function.successors(*block).filter_map(|next| nodes.get(&next)) { graph.add_edge(nodes[block], next, ()); }
+        for &next in function.successors(*block).filter_map(|next| nodes.get(&next)) {
+            graph.add_edge(nodes[block], next, ());
+        }
     }
     let components = petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|component| component.len() > 1);
     components.map(|component| component.into_iter().map(|node| graph[node]).collect()).collect()
@@ -51,7 +54,12 @@ fn add_head(b: &Builder, entries: &[Block], predecessors: &mut SecondaryMap<Bloc
     for (&entry, number) in entries.iter().zip(0..) {
         for from in std::mem::take(&mut predecessors[entry]) {
             let detour = b.add_block();
-            b.function_mut().blocks[from].terminator.edges_mut().iter_mut().filter(|edge| edge.to == entry).for_each(|edge| edge.to = detour);
+            b.function_mut().blocks[from]
+                .terminator
+                .edges_mut()
+                .iter_mut()
+                .filter(|edge| edge.to == entry)
+                .for_each(|edge| edge.to = detour);
             b.switch_to(detour);
             b.set(wanted, b.u32(number));
             b.jump(head);

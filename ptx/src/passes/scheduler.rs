@@ -47,12 +47,16 @@ pub fn schedule(function: &mut Function, mapping: &Mapping, plan: &Plan) {
     Builder::edit(function, |b| {
         for (thread, copy) in threads.iter().zip(0..) {
             let size = mapping.group_size([1; 3]).iter().product::<u32>();
-            let exists = mapping.threads().map_or(b.bool(true), |all| (mapping.item_index(b) + u64::from(copy * size)).lt_u(u64::from(all)));
+            let exists = mapping
+                .threads()
+                .map_or(b.bool(true), |all| (mapping.item_index(b) + u64::from(copy * size)).lt_u(u64::from(all)));
             b.set(thread.state, exists.select(b.u32(RUNNING as u32), EXITED));
             b.set(thread.resume, b.u32(0));
         }
         if let Some(counters) = counters {
-            b.when(mapping.item_index(b).eq(0), || b.count(b.u32(16), |number| b.store(Space::Shared, (number << 2) + counters, b.u32(0))));
+            b.when(mapping.item_index(b).eq(0), || {
+                b.count(b.u32(16), |number| b.store(Space::Shared, (number << 2) + counters, b.u32(0)))
+            });
             b.effect(Op::GroupBarrier);
         }
         b.repeat(|all_exited| {
@@ -138,7 +142,8 @@ fn add_yields(function: &mut Function, plan: &Plan) -> (Thread, Vec<Warp>, Vec<B
 /// A second thread for each work-item, in the rows after the group's own and with local memory of its own.
 fn add_thread(function: &mut Function, first: &Thread, blocks: &[Block], mapping: &Mapping, copy: u32) -> Thread {
     let mut vars = SecondaryMap::<Var, Option<Var>>::new();
-    let mut map_var = |function: &mut Function, var: Var| *vars[var].get_or_insert_with(|| function.vars.push(function.vars[var]));
+    let mut map_var =
+        |function: &mut Function, var: Var| *vars[var].get_or_insert_with(|| function.vars.push(function.vars[var]));
     let copies = copy_blocks(function, blocks, &mut map_var);
     let thread = Thread {
         state: map_var(function, first.state),
@@ -151,19 +156,30 @@ fn add_thread(function: &mut Function, first: &Thread, blocks: &[Block], mapping
     let rows = if let GroupShape::Rows { count, .. } = mapping.shape { count } else { 0 };
     let local_offset = function.local_bytes.next_multiple_of(16) * u64::from(copy);
     Builder::edit(function, |b| {
-        let own_row = |value: Value| b.val(value) + u64::from(if b.val(value).op() == Op::Input(Input::LocalId(1)) { rows * copy } else { 0 });
+        let own_row = |value: Value| {
+            b.val(value) + u64::from(if b.val(value).op() == Op::Input(Input::LocalId(1)) { rows * copy } else { 0 })
+        };
         for block in blocks.iter().map(|block| copies[block]) {
             rewrite(b, &[block], |_, inst| {
                 let is_local = inst.op.space() == Some(Space::Local);
                 (is_local || inst.args.contains(&b.input(Input::LocalId(1)).id)).then(|| {
-                    let mut args: Vec<_> = inst.args.iter().map(|&arg| if b.val(arg).ty == B32 { own_row(arg) } else { b.val(arg) }).collect();
+                    let mut args: Vec<_> = inst
+                        .args
+                        .iter()
+                        .map(|&arg| if b.val(arg).ty == B32 { own_row(arg) } else { b.val(arg) })
+                        .collect();
                     if is_local {
                         args[0] = args[0] + local_offset;
                     }
                     b.op(inst.op, inst.ty, &args)
                 })
             });
-            b.function_mut().blocks[block].terminator.edges_mut().iter_mut().filter(|edge| edge.to == first.parked).for_each(|edge| edge.to = thread.parked);
+            b.function_mut().blocks[block]
+                .terminator
+                .edges_mut()
+                .iter_mut()
+                .filter(|edge| edge.to == first.parked)
+                .for_each(|edge| edge.to = thread.parked);
         }
     });
     thread
@@ -199,7 +215,9 @@ fn run_collectives(b: &Builder, thread: &Thread, collectives: &[Warp]) {
 /// Where every yield is a barrier of the whole block, one round is one barrier. Gives zero when all have exited.
 fn release_all<'b>(b: &'b Builder, threads: &[Thread]) -> Val<'b> {
     let is_waiting = |thread: &Thread| b.get(thread.state).ne(EXITED);
-    let tally = threads.iter().fold(b.u32(0), |sum, thread| sum + is_waiting(thread).select((b.get(thread.request[2]) << 16) + 1, 0));
+    let tally = threads
+        .iter()
+        .fold(b.u32(0), |sum, thread| sum + is_waiting(thread).select((b.get(thread.request[2]) << 16) + 1, 0));
     let total = b.op(Op::GroupSum, B32, &[tally]);
     for thread in threads {
         b.set(thread.state, is_waiting(thread).select(b.u32(RUNNING as u32), EXITED));
@@ -220,17 +238,22 @@ fn release_named_barriers<'b>(b: &'b Builder, threads: &[Thread], counters: u64)
         let votes = b.ballot(all, is_at_barrier & b.get(thread.request[2]).ne(0)).unary(Unary::CountOnes);
         let lanes_below = (b.u32(1) << (b.input(Input::LocalId(0)) & 31)) - 1;
         b.when(b.ballot(all, is_at_barrier).eq(living) & is_at_barrier, || {
-            b.when(!living.has(lanes_below), || b.update(AtomicOp::Integer(Binary::Add), Space::Shared, counter(thread), &[(votes << 16) + 32]));
+            b.when(!living.has(lanes_below), || {
+                b.update(AtomicOp::Integer(Binary::Add), Space::Shared, counter(thread), &[(votes << 16) + 32])
+            });
             b.set(thread.state, state.eq(SYNCING).select(b.u32(ARRIVED as u32), RUNNING));
         });
         living_warps = living_warps + (is_first_lane & living.ne(0)).select(b.u32(32), 0);
     }
     let living_threads = b.op(Op::GroupSum, B32, &[living_warps]);
-    let outcomes: Vec<_> = threads.iter().map(|thread| {
-        let (word, count) = (b.load(Space::Shared, B32, counter(thread)), b.get(thread.request[1]));
-        let expected = count.eq(0).select(living_threads, count);
-        (b.get(thread.state).eq(ARRIVED) & expected.le_u(word & 0xffff), word >> 16)
-    }).collect();
+    let outcomes: Vec<_> = threads
+        .iter()
+        .map(|thread| {
+            let (word, count) = (b.load(Space::Shared, B32, counter(thread)), b.get(thread.request[1]));
+            let expected = count.eq(0).select(living_threads, count);
+            (b.get(thread.state).eq(ARRIVED) & expected.le_u(word & 0xffff), word >> 16)
+        })
+        .collect();
     b.effect(Op::GroupBarrier);
     for (thread, (is_released, votes)) in threads.iter().zip(outcomes) {
         b.when(is_released, || {

@@ -11,7 +11,9 @@ pub fn simplify(function: &mut Function) {
     for _ in 0..MOST_ROUNDS {
         forward_parameters(function, &cfg);
         Builder::edit(function, |b| {
-            rewrite(b, &cfg.order, |_, inst| if can_fold(inst.op) { fold(b, inst.op, inst.ty, &b.vals(&inst.args)) } else { None });
+            rewrite(b, &cfg.order, |_, inst| {
+                if can_fold(inst.op) { fold(b, inst.op, inst.ty, &b.vals(&inst.args)) } else { None }
+            });
         });
         if !fold_branches(function, &cfg) {
             break;
@@ -23,7 +25,15 @@ pub fn simplify(function: &mut Function) {
 }
 
 fn can_fold(op: Op) -> bool {
-    matches!(op, Op::Binary(_) | Op::Compare(_) | Op::Unary(_) | Op::Select | Op::Float(Float::Neg | Float::Abs) | Op::FloatCompare(_))
+    matches!(
+        op,
+        Op::Binary(_)
+            | Op::Compare(_)
+            | Op::Unary(_)
+            | Op::Select
+            | Op::Float(Float::Neg | Float::Abs)
+            | Op::FloatCompare(_)
+    )
 }
 
 /// Replaces each parameter that is only ever passed one value.
@@ -36,7 +46,10 @@ fn forward_parameters(function: &mut Function, cfg: &Cfg) {
                 if function[parameter].op != Op::Parameter {
                     continue;
                 }
-                let mut others = cfg.incoming(function, block, index).map(|(_, arg)| function.resolve(arg)).filter(|&arg| arg != parameter);
+                let mut others = cfg
+                    .incoming(function, block, index)
+                    .map(|(_, arg)| function.resolve(arg))
+                    .filter(|&arg| arg != parameter);
                 let only = others.next().filter(|&first| others.all(|arg| arg == first));
                 drop(others);
                 if let Some(only) = only {

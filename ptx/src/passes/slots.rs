@@ -21,15 +21,22 @@ pub fn promote(function: &mut Function) -> bool {
         let mut cells = SecondaryMap::<Slot, BTreeMap<u32, (u32, Var)>>::new();
         for (slot, offsets) in boundaries.iter() {
             let runs = offsets.windows(2).filter(|run| run[1] - run[0] <= 8);
-            cells[slot] = runs.map(|run| (run[0], (run[1] - run[0], b.declare(Type::holding(8 * (run[1] - run[0])))))).collect();
+            cells[slot] =
+                runs.map(|run| (run[0], (run[1] - run[0], b.declare(Type::holding(8 * (run[1] - run[0])))))).collect();
         }
         let place = |inst: &Inst, element: u32, ty: Type| {
             let (slot, offset) = pointers[inst.args[0]].filter(|&(slot, _)| !cells[slot].is_empty())?;
             let start = offset + element * ty.bytes();
-            Some(cells[slot].range(start..start + ty.bytes()).map(move |(&at, &(size, var))| (u64::from(8 * (at - start)), size, var)))
+            Some(
+                cells[slot]
+                    .range(start..start + ty.bytes())
+                    .map(move |(&at, &(size, var))| (u64::from(8 * (at - start)), size, var)),
+            )
         };
         let read = |load: &Inst, element| {
-            place(load, element, load.ty)?.map(|(shift, _, var)| b.get(var).resize(load.ty) << shift).reduce(|low, high| low | high)
+            place(load, element, load.ty)?
+                .map(|(shift, _, var)| b.get(var).resize(load.ty) << shift)
+                .reduce(|low, high| low | high)
         };
         // The elements of the latest vector load, whose extracts follow it.
         let mut elements = None;
@@ -38,7 +45,10 @@ pub fn promote(function: &mut Function) -> bool {
                 let values = (0..count.into()).map(|element| read(inst, element)).collect::<Option<Vec<_>>>()?;
                 Some(elements.insert((value, values)).1[0])
             }
-            Op::Extract(index) => elements.as_ref().filter(|(load, _)| *load == inst.args[0]).map(|(_, values)| values[usize::from(index)]),
+            Op::Extract(index) => elements
+                .as_ref()
+                .filter(|(load, _)| *load == inst.args[0])
+                .map(|(_, values)| values[usize::from(index)]),
             Op::Store(Access { space: Space::Local, .. }) => {
                 for (stored, element) in b.vals(&inst.args[2..]).into_iter().zip(0..) {
                     for (shift, size, var) in place(inst, element, stored.ty)? {
@@ -73,13 +83,22 @@ fn survey(function: &Function, cfg: &Cfg) -> (Pointers, SecondaryMap<Slot, Vec<u
                         pointers[value] = Some((slot, offset.wrapping_add(more as u32)));
                     }
                     // Compilers add to an aligned address in this way.
-                    Op::Binary(Binary::Or) if let Some(more) = function.as_constant(inst.args[1]).filter(|&more| more < function.slots[slot].alignment) => {
+                    Op::Binary(Binary::Or)
+                        if let Some(more) = function
+                            .as_constant(inst.args[1])
+                            .filter(|&more| more < function.slots[slot].alignment) =>
+                    {
                         pointers[value] = Some((slot, offset | more as u32));
                     }
-                    Op::Window(Space::Local) | Op::Unary(Unary::ZeroExtend | Unary::Truncate) if inst.ty >= Type::B32 => {
+                    Op::Window(Space::Local) | Op::Unary(Unary::ZeroExtend | Unary::Truncate)
+                        if inst.ty >= Type::B32 =>
+                    {
                         pointers[value] = Some((slot, offset));
                     }
-                    Op::Load(Access { space: Space::Local, count, .. }) | Op::Store(Access { space: Space::Local, count, .. }) if offset < 1 << 30 => {
+                    Op::Load(Access { space: Space::Local, count, .. })
+                    | Op::Store(Access { space: Space::Local, count, .. })
+                        if offset < 1 << 30 =>
+                    {
                         let size = inst.args.get(2).map_or(inst.ty, |&stored| function[stored].ty).bytes();
                         boundaries[slot].extend((0..=u32::from(count)).map(|element| offset + element * size));
                     }

@@ -16,7 +16,10 @@ const LOCAL: Origins = 4;
 /// `completely` also rewrites the accesses whose space is not known, and leaves no [`Op::Window`].
 pub fn resolve(function: &mut Function, completely: bool) {
     let cfg = Cfg::new(function);
-    if !function.insts(&cfg.order).any(|(.., inst)| inst.op.space() == Some(Space::Generic) || matches!(inst.op, Op::Window(_))) {
+    if !function
+        .insts(&cfg.order)
+        .any(|(.., inst)| inst.op.space() == Some(Space::Generic) || matches!(inst.op, Op::Window(_)))
+    {
         return;
     }
     let origins = infer(function, &cfg);
@@ -25,11 +28,16 @@ pub fn resolve(function: &mut Function, completely: bool) {
             Op::Window(space) if completely => Some(b.val(inst.args[0]).resize(Type::B64) + (space.window() << 32)),
             op if op.space() == Some(Space::Generic) => {
                 // An atomic on local memory is undefined; an ordered load or store there is not.
-                let is_update = matches!(op, Op::Atomic(atomic) if !matches!(atomic.op, AtomicOp::Load | AtomicOp::Store));
-                let possible = Some(origins[inst.args[0]] & if is_update { !LOCAL } else { !0 }).filter(|&set| set != 0).unwrap_or(PLAIN);
+                let is_update =
+                    matches!(op, Op::Atomic(atomic) if !matches!(atomic.op, AtomicOp::Load | AtomicOp::Store));
+                let possible = Some(origins[inst.args[0]] & if is_update { !LOCAL } else { !0 })
+                    .filter(|&set| set != 0)
+                    .unwrap_or(PLAIN);
                 (completely || possible.is_power_of_two()).then(|| access_any(b, inst, possible))
             }
-            Op::Extract(index) if let Some(elements) = split_elements(b, inst.args[0]) => Some(elements[usize::from(index)]),
+            Op::Extract(index) if let Some(elements) = split_elements(b, inst.args[0]) => {
+                Some(elements[usize::from(index)])
+            }
             _ => None,
         });
     });
@@ -38,7 +46,8 @@ pub fn resolve(function: &mut Function, completely: bool) {
 
 /// A vector load whose space is tested gives its elements as the parameters of the block where the arms join.
 fn split_elements(b: &Builder, load: Value) -> Option<smallvec::SmallVec<[Val<'_>; 4]>> {
-    let parameters = (b.val(load).op() == Op::Parameter).then(|| b.function().blocks[b.current()].parameters.clone())?;
+    let parameters =
+        (b.val(load).op() == Op::Parameter).then(|| b.function().blocks[b.current()].parameters.clone())?;
     Some(b.vals(&parameters))
 }
 
@@ -63,7 +72,9 @@ fn branch_on_window<'b>(b: &'b Builder, inst: &Inst, possible: Origins) -> small
     let in_first = || {
         let result = access(b, inst, space_of(first));
         match inst.op {
-            Op::Load(Access { count: count @ 2.., .. }) => (0..count).map(|index| b.op(Op::Extract(index), inst.ty, &[result])).collect(),
+            Op::Load(Access { count: count @ 2.., .. }) => {
+                (0..count).map(|index| b.op(Op::Extract(index), inst.ty, &[result])).collect()
+            }
             _ => (inst.ty != Type::Void).then_some(result).into_iter().collect(),
         }
     };
@@ -125,7 +136,11 @@ fn origins_of(function: &Function, inst: &Inst, origins: &SecondaryMap<Value, Or
     match inst.op {
         Op::Window(Space::Shared) => SHARED,
         Op::Window(_) => LOCAL,
-        Op::Load(Access { space: Space::Parameter, .. }) | Op::Compare(_) | Op::FloatCompare(_) | Op::Float(_) | Op::Convert(..) => PLAIN,
+        Op::Load(Access { space: Space::Parameter, .. })
+        | Op::Compare(_)
+        | Op::FloatCompare(_)
+        | Op::Float(_)
+        | Op::Convert(..) => PLAIN,
         Op::Load(_) | Op::Atomic(_) => in_memory,
         Op::Select => of(1) | of(2),
         Op::Extract(_) => of(0),

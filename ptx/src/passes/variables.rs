@@ -18,7 +18,9 @@ pub fn promote(function: &mut Function) {
     let mut current = SecondaryMap::<Var, Option<Value>>::with_capacity(function.vars.len());
     let mut read = |function: &mut Function, current: &SecondaryMap<Var, Option<Value>>, var: Var| {
         let ty = function.vars[var];
-        current[var].unwrap_or_else(|| *undefined[ty as usize].get_or_insert_with(|| function.add_value(Op::Undefined, ty, &[])))
+        current[var].unwrap_or_else(|| {
+            *undefined[ty as usize].get_or_insert_with(|| function.add_value(Op::Undefined, ty, &[]))
+        })
     };
     let (mut undo, mut ancestors) = (Vec::new(), Vec::<(Block, usize)>::new());
     for block in dominators.preorder() {
@@ -50,7 +52,11 @@ pub fn promote(function: &mut Function) {
 }
 
 /// Adds a parameter wherever different assignments of a variable may meet.
-fn place_parameters(function: &mut Function, cfg: &Cfg, dominators: &Dominators) -> SecondaryMap<Block, Vec<(Var, Value)>> {
+fn place_parameters(
+    function: &mut Function,
+    cfg: &Cfg,
+    dominators: &Dominators,
+) -> SecondaryMap<Block, Vec<(Var, Value)>> {
     let mut writers = SecondaryMap::<Var, SmallVec<[Block; 4]>>::with_capacity(function.vars.len());
     for (block, _, inst) in function.insts(&cfg.order) {
         if let Op::Set(var) = inst.op
@@ -63,7 +69,8 @@ fn place_parameters(function: &mut Function, cfg: &Cfg, dominators: &Dominators)
     let mut needs_merging = SecondaryMap::<Var, bool>::with_capacity(function.vars.len());
     for (block, _, inst) in function.insts(&cfg.order) {
         if let Op::Get(var) = inst.op {
-            needs_merging[var] |= !matches!(writers[var][..], [only] if only != block && dominators.dominates(only, block));
+            needs_merging[var] |=
+                !matches!(writers[var][..], [only] if only != block && dominators.dominates(only, block));
         }
     }
 
@@ -71,7 +78,9 @@ fn place_parameters(function: &mut Function, cfg: &Cfg, dominators: &Dominators)
     for &block in cfg.order.iter().filter(|&&block| cfg.predecessors(block).len() > 1) {
         for &from in cfg.predecessors(block) {
             let mut runner = Some(from);
-            while let Some(above) = runner.filter(|&above| runner != dominators.parent(block) && frontiers[above].last() != Some(&block)) {
+            while let Some(above) =
+                runner.filter(|&above| runner != dominators.parent(block) && frontiers[above].last() != Some(&block))
+            {
                 frontiers[above].push(block);
                 runner = dominators.parent(above);
             }
@@ -137,7 +146,12 @@ pub fn demote(function: &mut Function) {
             }
         }
         for edge in terminator.edges_mut() {
-            insts.extend(edge.args.drain(..).zip(&inboxes[edge.to]).map(|(arg, &inbox)| function.add_value(Op::Set(inbox), Type::Void, &[arg])));
+            insts.extend(
+                edge.args
+                    .drain(..)
+                    .zip(&inboxes[edge.to])
+                    .map(|(arg, &inbox)| function.add_value(Op::Set(inbox), Type::Void, &[arg])),
+            );
         }
         function.blocks[block] = BlockData { parameters: Vec::new(), insts, terminator };
     }
@@ -169,7 +183,10 @@ pub fn copy_blocks(
             values.insert(std::mem::replace(value, copy), copy);
         }
         data.terminator.for_each_use(|value| *value = values.get(value).copied().unwrap_or(*value));
-        data.terminator.edges_mut().iter_mut().for_each(|edge| edge.to = copies.get(&edge.to).copied().unwrap_or(edge.to));
+        data.terminator
+            .edges_mut()
+            .iter_mut()
+            .for_each(|edge| edge.to = copies.get(&edge.to).copied().unwrap_or(edge.to));
         function.blocks[copies[block]] = data;
     }
     copies

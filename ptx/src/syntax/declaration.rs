@@ -117,7 +117,8 @@ impl<'a> Reader<'a> {
         if !declarator.sizes.is_empty() {
             return Err(invalid!("registers cannot form an array"));
         }
-        let numbers = declarator.count.unwrap_or(1).saturating_mul(u64::from(vector) * u64::from(ty.bits().div_ceil(64)));
+        let numbers =
+            declarator.count.unwrap_or(1).saturating_mul(u64::from(vector) * u64::from(ty.bits().div_ceil(64)));
         if numbers > u64::from(limits::REGISTERS - self.function.register_count) {
             return Err(invalid!("a function can have at most {} registers", limits::REGISTERS));
         }
@@ -129,7 +130,12 @@ impl<'a> Reader<'a> {
         Ok(name)
     }
 
-    fn variable(&mut self, qualifiers: Qualifiers, declarator: &Declarator, initialiser: Option<Operand>) -> Result<Variable> {
+    fn variable(
+        &mut self,
+        qualifiers: Qualifiers,
+        declarator: &Declarator,
+        initialiser: Option<Operand>,
+    ) -> Result<Variable> {
         let ty = qualifiers.ty()?;
         if declarator.count.is_some() || ty == Scalar::PRED {
             return Err(invalid!("`{}` must be declared in `.reg`", declarator.name));

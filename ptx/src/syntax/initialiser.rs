@@ -40,7 +40,9 @@ impl Initialiser<'_> {
             return Err(invalid!("initialisers cover more than {} bytes", limits::INITIALISED_BYTES));
         }
         let unwrap = |operand, wanted| match operand {
-            Operand::List(bracket, span) if bracket == wanted => (self.function.list(span)[0], Some(self.function.list(span))),
+            Operand::List(bracket, span) if bracket == wanted => {
+                (self.function.list(span)[0], Some(self.function.list(span)))
+            }
             _ => (operand, None),
         };
         let (operand, byte) = unwrap(operand, Bracket::Byte);
@@ -49,7 +51,14 @@ impl Initialiser<'_> {
             Operand::Name(Name::Symbol(symbol), addend) => {
                 let first_byte = byte.and_then(|items| items[1].to_u64()).unwrap_or(0) as u8;
                 let size = if byte.is_some() { 1 } else { size };
-                self.variable.relocations.push(Relocation { offset, size, first_byte, symbol, addend, generic: generic.is_some() });
+                self.variable.relocations.push(Relocation {
+                    offset,
+                    size,
+                    first_byte,
+                    symbol,
+                    addend,
+                    generic: generic.is_some(),
+                });
                 0
             }
             _ => operand.to_bits(self.ty)?,

@@ -10,7 +10,11 @@ mod scalar;
 mod scope;
 mod tree;
 
-lalrpop_util::lalrpop_mod!(#[allow(clippy::all, clippy::pedantic)] grammar, "/syntax/grammar.rs");
+lalrpop_util::lalrpop_mod!(
+    #[allow(clippy::all, clippy::pedantic)]
+    grammar,
+    "/syntax/grammar.rs"
+);
 
 pub use scalar::{Class, Scalar};
 pub use tree::*;

@@ -21,7 +21,11 @@ impl<'a> Reader<'a> {
     pub fn list(&mut self, bracket: Bracket, count: u32) -> Operand {
         match self.pending.last() {
             // Brackets around a constant only group it.
-            Some(&constant) if bracket == Bracket::Round && count == 1 && !matches!(constant, Operand::Name(..) | Operand::List(..)) => {
+            Some(&constant)
+                if bracket == Bracket::Round
+                    && count == 1
+                    && !matches!(constant, Operand::Name(..) | Operand::List(..)) =>
+            {
                 self.pending.pop();
                 constant
             }
@@ -74,12 +78,18 @@ impl<'a> Reader<'a> {
             other => Operand::Name(other, 0),
         };
         let Some(suffix) = suffix else {
-            return Ok(if vector == 1 { component(0) } else { self.list_of(Bracket::Curly, (0..vector).map(component)) });
+            return Ok(if vector == 1 {
+                component(0)
+            } else {
+                self.list_of(Bracket::Curly, (0..vector).map(component))
+            });
         };
         let index = ["x", "y", "z", "w", "r", "g", "b", "a"].iter().position(|&letter| letter == suffix);
         match (index, suffix.split_at(1)) {
             (Some(index), _) if vector > 1 && (index as u32 % 4) < vector => Ok(component(index as u32 % 4)),
-            (None, (part @ ("b" | "h"), digits)) if digits.len() <= 4 && digits.bytes().all(|d| matches!(d, b'0'..=b'7')) => {
+            (None, (part @ ("b" | "h"), digits))
+                if digits.len() <= 4 && digits.bytes().all(|d| matches!(d, b'0'..=b'7')) =>
+            {
                 let digits = digits.bytes().fold(1, |sum, digit| sum << 4 | u64::from(digit - b'0'));
                 let bits = if part == "b" { 8 } else { 16 };
                 Ok(self.list_of(Bracket::Selector, [component(0), Operand::Unsigned(bits), Operand::Unsigned(digits)]))
@@ -90,7 +100,9 @@ impl<'a> Reader<'a> {
 
     pub fn prefix(&mut self, sign: Bracket, operand: Operand) -> Result<Operand> {
         Ok(match (sign, operand) {
-            (_, Operand::Name(Name::Register(..), 0) | Operand::List(Bracket::Selector, _)) => self.list_of(sign, [operand]),
+            (_, Operand::Name(Name::Register(..), 0) | Operand::List(Bracket::Selector, _)) => {
+                self.list_of(sign, [operand])
+            }
             (Bracket::Not, _) => Operand::Signed((unsigned(operand)? == 0).into()),
             (_, Operand::Single(bits)) => Operand::Single(bits ^ 1 << 31),
             (_, Operand::Double(value)) => Operand::Double(-value),
@@ -126,7 +138,9 @@ impl<'a> Reader<'a> {
             (Operand::Name(name, offset), Add, amount) | (amount, Add, Operand::Name(name, offset)) => {
                 Ok(Operand::Name(name, offset.wrapping_add_unsigned(unsigned(amount)?)))
             }
-            (Operand::Name(name, offset), Subtract, _) => Ok(Operand::Name(name, offset.wrapping_sub_unsigned(unsigned(right)?))),
+            (Operand::Name(name, offset), Subtract, _) => {
+                Ok(Operand::Name(name, offset.wrapping_sub_unsigned(unsigned(right)?)))
+            }
             (Operand::List(Bracket::Generic, span), Add | Subtract, _) => {
                 let moved = self.combine(self.function.list(span)[0], operator, right)?;
                 Ok(self.list_of(Bracket::Generic, [moved]))
@@ -143,7 +157,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn masked(&mut self, mask: u64, operand: Operand) -> Result<Operand> {
-        let byte = (0..8).find(|byte| mask == 0xff << (8 * byte)).ok_or_else(|| invalid!("a mask must select one byte"))?;
+        let byte =
+            (0..8).find(|byte| mask == 0xff << (8 * byte)).ok_or_else(|| invalid!("a mask must select one byte"))?;
         Ok(match operand.to_u64() {
             Some(value) => Operand::Unsigned(value >> (8 * byte) & 0xff),
             None => self.list_of(Bracket::Byte, [operand, Operand::Unsigned(byte)]),

@@ -85,7 +85,8 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn add_symbol(&mut self, name: &str) -> u32 {
-        let symbol = Symbol { name: name.into(), at: self.at, linkage: Linkage::Private, definition: Definition::Missing };
+        let symbol =
+            Symbol { name: name.into(), at: self.at, linkage: Linkage::Private, definition: Definition::Missing };
         self.unit.symbols.push(symbol);
         self.unit.symbols.len() as u32 - 1
     }

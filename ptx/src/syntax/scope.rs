@@ -47,7 +47,8 @@ impl<'a> Scopes<'a> {
     }
 
     pub fn open(&mut self) {
-        self.open.push((Marks { entries: self.entries.len(), references: self.references.len() }, FxHashMap::default()));
+        self.open
+            .push((Marks { entries: self.entries.len(), references: self.references.len() }, FxHashMap::default()));
     }
 
     /// Writes the label of each reference that this scope answers into `resolved`; the others wait for an outer one.

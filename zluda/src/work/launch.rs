@@ -89,7 +89,6 @@ impl Launch {
         for (index, value) in variant.argument_values(&launch, address).enumerate() {
             match value {
                 ArgumentValue::Scalar { bits, size } => kernel.set_value(index, bits, size.into()),
-                ArgumentValue::NullPointer => kernel.set_value(index, 0, size_of::<u64>()),
                 ArgumentValue::Workgroup(bytes) => kernel.set_shared_memory(index, bytes),
             }?;
         }
