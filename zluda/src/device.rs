@@ -1,7 +1,7 @@
 //! A device: its limits as CUDA states them, and what its contexts share.
 
 use crate::context::Primary;
-use crate::memory::{Block, Staging};
+use crate::memory::{Block, Gauge, Staging};
 use crate::prelude::*;
 use crate::settings::settings;
 use crate::work::{Command, Copy, Fill, Queue, Side};
@@ -27,6 +27,8 @@ pub struct Device {
     pub primary: Primary,
     pub staging: Staging,
     pub allocated_bytes: AtomicU64,
+    /// What is live, and what is set aside.
+    pub graph_memory: Mutex<[Gauge; 2]>,
     spare_events: Mutex<Vec<ze::Event>>,
     /// For the driver's own copies, which must not wait behind the application's work.
     own_queue: Mutex<Option<Arc<Queue>>>,
@@ -49,6 +51,7 @@ impl Device {
             primary: Primary::new(),
             staging: Staging::default(),
             allocated_bytes: AtomicU64::new(0),
+            graph_memory: Mutex::default(),
             spare_events: Mutex::default(),
             own_queue: Mutex::default(),
         }

@@ -31,7 +31,9 @@ errors! {
     PeerAccessUnsupported = CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "the devices cannot reach each other's memory";
     InvalidPtx = CUDA_ERROR_INVALID_PTX, "the PTX could not be compiled";
     FileNotFound = CUDA_ERROR_FILE_NOT_FOUND, "file not found";
+    OperatingSystem = CUDA_ERROR_OPERATING_SYSTEM, "a call to the operating system failed";
     InvalidHandle = CUDA_ERROR_INVALID_HANDLE, "invalid resource handle";
+    IllegalState = CUDA_ERROR_ILLEGAL_STATE, "the operation cannot be performed in the present state";
     NotFound = CUDA_ERROR_NOT_FOUND, "named symbol not found";
     NotReady = CUDA_ERROR_NOT_READY, "device not ready";
     IllegalAddress = CUDA_ERROR_ILLEGAL_ADDRESS, "illegal memory access, or the device was lost";
@@ -46,6 +48,16 @@ errors! {
     CooperativeLaunchTooLarge = CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "too many blocks in cooperative launch";
     NotPermitted = CUDA_ERROR_NOT_PERMITTED, "operation not permitted";
     NotSupported = CUDA_ERROR_NOT_SUPPORTED, "operation not supported";
+    CaptureUnsupported = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "operation not permitted when stream is capturing";
+    CaptureInvalidated = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier error invalidated the capture";
+    CaptureMerge = CUDA_ERROR_STREAM_CAPTURE_MERGE, "the operation would merge two captures";
+    CaptureUnmatched = CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, "the capture did not begin in this stream";
+    CaptureUnjoined = CUDA_ERROR_STREAM_CAPTURE_UNJOINED, "a stream of the capture has not joined the first";
+    CaptureIsolation = CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "a capture cannot depend on work outside it";
+    CaptureImplicit = CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would depend on a capturing stream";
+    CapturedEvent = CUDA_ERROR_CAPTURED_EVENT, "the event was last recorded in a capturing stream";
+    CaptureWrongThread = CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "the capture began on another thread";
+    GraphUpdateFailed = CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, "the graph differs in more than its parameters";
     Unknown = CUDA_ERROR_UNKNOWN, "unknown error";
 }
 

@@ -32,8 +32,12 @@ pub trait Object: Sized + 'static {
 
     fn register(self) -> Arc<Self> {
         let object = Arc::new(self);
-        Self::table().0.write().insert(object.handle().into(), object.clone());
+        object.register_again();
         object
+    }
+
+    fn register_again(self: &Arc<Self>) {
+        Self::table().0.write().insert(self.handle().into(), self.clone());
     }
 
     fn find(handle: Self::Handle) -> Result<Arc<Self>> {

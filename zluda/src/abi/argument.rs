@@ -1,6 +1,8 @@
 //! From C arguments to the checked types that the functions in `api` take.
 
 use crate::code::{Function, Library, LibraryKernel, Linker, Module};
+use crate::graph::{Executable, Graph, Node, UserObject};
+use crate::memory::{Array, MipmappedArray, Pool};
 use crate::prelude::*;
 use crate::work::{Event, Stream};
 use std::ffi::CStr;
@@ -39,7 +41,14 @@ macro_rules! found_by_handle {
 }
 
 found_by_handle! {
+    CUarray => Array,
     CUcontext => Context,
+    CUgraph => Graph,
+    CUgraphExec => Executable,
+    CUgraphNode => Node,
+    CUmemoryPool => Pool,
+    CUmipmappedArray => MipmappedArray,
+    CUuserObject => UserObject,
     CUevent => Event,
     CUkernel => LibraryKernel,
     CUlibrary => Library,

@@ -1,11 +1,11 @@
 //! Device attributes. A feature that we lack reads 0.
 
 use crate::device::*;
+use crate::memory::array::*;
+use crate::memory::texture::*;
 use crate::prelude::*;
 use crate::settings::settings;
 
-pub const TEXTURE_ALIGNMENT: usize = 512;
-pub const TEXTURE_PITCH_ALIGNMENT: usize = 32;
 /// The lower number is the more urgent.
 pub const STREAM_PRIORITIES: std::ops::RangeInclusive<i32> = -1..=0;
 
@@ -88,6 +88,12 @@ fn attribute(device: &Device, attribute: CUdevice_attribute) -> i32 {
         | CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY
         | CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING
         | CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY
+        | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED
+        | CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED
+        | CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
+        | CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS
+        | CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR
+        | CU_DEVICE_ATTRIBUTE_CAN_TEX2D_GATHER
         | CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED
         | CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM
         | CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED
@@ -95,8 +101,26 @@ fn attribute(device: &Device, attribute: CUdevice_attribute) -> i32 {
         | CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT => 1,
         CU_DEVICE_ATTRIBUTE_MAX_PITCH => i32::MAX as u32,
         CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT | CU_DEVICE_ATTRIBUTE_SURFACE_ALIGNMENT => TEXTURE_ALIGNMENT as u32,
-        CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT => TEXTURE_PITCH_ALIGNMENT as u32,
-        _ => 0,
+        CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT => PITCH_ALIGNMENT as u32,
+        _ => texture_limit(attribute) as u32,
     };
     value as i32
+}
+
+fn texture_limit(attribute: CUdevice_attribute) -> usize {
+    let family = attribute.name().and_then(|name| name.strip_prefix("CU_DEVICE_ATTRIBUTE_MAXIMUM_"));
+    match (attribute, family) {
+        (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH | CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH, _) => MAX_1D,
+        (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH | CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH, _) => MAX_2D[0],
+        (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT | CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT, _) => MAX_2D[1],
+        (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH, _) => MAX_LINEAR_TEXELS,
+        (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_WIDTH, _) => MAX_PITCHED[0],
+        (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_HEIGHT, _) => MAX_PITCHED[1],
+        (CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_LINEAR_PITCH, _) => MAX_PITCHED[2],
+        (_, Some(name)) if name.ends_with("CUBEMAP_LAYERED_LAYERS") => MAX_LAYERS / 6 * 6,
+        (_, Some(name)) if name.ends_with("LAYERS") => MAX_LAYERS,
+        (_, Some(name)) if name.contains("3D") => MAX_3D,
+        (_, Some(_)) => MAX_SIDE,
+        (_, None) => 0,
+    }
 }

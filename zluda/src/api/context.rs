@@ -3,8 +3,9 @@
 use super::STREAM_PRIORITIES;
 use crate::abi::optional;
 use crate::context::Primary;
+use crate::graph::capture;
 use crate::prelude::*;
-use crate::work::{Command, Event};
+use crate::work::{Command, Event, Record, Stream};
 
 fn check_flags(flags: u32) -> Result {
     valid(flags & !CU_CTX_FLAGS_MASK == 0 && (flags & CU_CTX_SCHED_MASK).count_ones() <= 1)
@@ -140,7 +141,8 @@ pub fn cuCtxSynchronize() -> Result {
 }
 
 pub fn cuCtxSynchronize_v2(handle: CUcontext) -> Result {
-    current::or_given(handle)?.synchronise()
+    let context = current::or_given(handle)?;
+    capture::refuse_in(&context).and_then(|()| context.synchronise())
 }
 
 pub fn cuCtxGetLimit(value: &mut usize, limit: CUlimit) -> Result {
@@ -185,15 +187,15 @@ pub fn cuCtxGetStreamPriorityRange(least: Option<&mut i32>, greatest: Option<&mu
 pub fn cuCtxRecordEvent(handle: CUcontext, event: Arc<Event>) -> Result {
     let context = current::or_given(handle)?;
     ensure(context.id == event.context.id, InvalidHandle)?;
-    // A queue of its own joins all the streams without ordering them among themselves.
-    let (joiner, streams) =
-        (crate::work::Stream::create(&context, CU_STREAM_NON_BLOCKING, 0)?, context.streams.read().clone());
-    let joined = streams.iter().try_for_each(|stream| joiner.submit(Command::Wait(stream.queue.mark(false)?)));
-    joined.and_then(|()| joiner.execute(crate::work::Work::Record(event))).and(super::cuStreamDestroy_v2(joiner.handle))
+    capture::refuse_in(&context)?;
+    let streams = context.streams.read().clone();
+    let ends = streams.iter().map(|stream| stream.queue.mark(false).map(Command::Wait)).collect::<Result<Vec<_>>>()?;
+    Stream::aside(&context, ends, event.timed).map(|marker| *event.record.lock() = Record::Marker(marker))
 }
 
 pub fn cuCtxWaitEvent(handle: CUcontext, event: Arc<Event>) -> Result {
     let (context, Some(marker)) = (current::or_given(handle)?, event.marker()?) else { return Ok(()) };
+    capture::refuse_in(&context)?;
     // Streams that are created later wait too.
     context.preferences.lock().awaited.push(marker.clone());
     let streams = context.streams.read().clone();

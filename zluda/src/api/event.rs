@@ -1,5 +1,6 @@
 //! Events.
 
+use crate::graph::capture;
 use crate::prelude::*;
 use crate::work::{Event, Stream, Work};
 
@@ -22,12 +23,14 @@ pub fn cuEventRecord(event: Arc<Event>, stream: Arc<Stream>) -> Result {
 pub fn cuEventRecordWithFlags(event: Arc<Event>, stream: Arc<Stream>, flags: u32) -> Result {
     valid(flags <= CU_EVENT_RECORD_EXTERNAL)?;
     ensure(event.context.id == stream.context.id, InvalidHandle)?;
-    stream.enqueue(Work::Record(event))
+    ensure(flags == 0 || stream.is_capturing(), IllegalState)?;
+    if flags == 0 && capture::record(&stream, &event)? { Ok(()) } else { stream.enqueue(Work::Record(event)) }
 }
 
 pub fn cuStreamWaitEvent(stream: Arc<Stream>, event: Arc<Event>, flags: u32) -> Result {
     valid(flags <= CU_EVENT_WAIT_EXTERNAL)?;
-    stream.enqueue(Work::Wait(event))
+    ensure(flags == 0 || stream.is_capturing(), IllegalState)?;
+    if flags == 0 && capture::wait(&stream, &event)? { Ok(()) } else { stream.enqueue(Work::Wait(event)) }
 }
 
 pub fn cuEventQuery(event: Arc<Event>) -> Result {

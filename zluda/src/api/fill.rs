@@ -1,5 +1,6 @@
 //! Fills.
 
+use crate::graph::capture;
 use crate::prelude::*;
 use crate::work::{Fill, Stream, Work};
 
@@ -17,6 +18,7 @@ fn fill<T: Into<u32>>(dst: u64, pitch: usize, value: T, width: usize, height: us
 /// Even the blocking forms wait only where the host could see the difference.
 fn on_default_stream(fill: Result<Fill>) -> Result {
     let (stream, fill) = (Stream::resolve(CUstream(0))?, fill?);
+    capture::refuse_on(&stream)?;
     let host_visible = fill.to.device().is_none();
     stream.enqueue(Work::Fill(fill))?;
     if host_visible { stream.synchronise() } else { Ok(()) }

@@ -104,6 +104,25 @@ macro_rules! shape_of {
     };
 }
 
+pub(super) use shape_of;
+
+pub(super) fn apply_attribute(shape: &mut Shape, id: CUlaunchAttributeID, value: &CUlaunchAttributeValue) -> Result {
+    // SAFETY: the identifier says which member is in use.
+    unsafe {
+        match id {
+            CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = value.cooperative != 0,
+            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
+                ensure(value.clusterDim.x.max(value.clusterDim.y).max(value.clusterDim.z) <= 1, NotSupported)?;
+            }
+            CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE => {
+                ensure(value.deviceUpdatableKernelNode.deviceUpdatable == 0, NotSupported)?;
+            }
+            hint => valid(hint < CU_LAUNCH_ATTRIBUTE_MAX)?,
+        }
+    }
+    Ok(())
+}
+
 pub unsafe fn cuLaunchKernelEx(
     config: &CUlaunchConfig,
     function: CUfunction,
@@ -113,19 +132,10 @@ pub unsafe fn cuLaunchKernelEx(
     let (stream, mut shape, mut events) = (Stream::resolve(config.hStream)?, shape_of!(config), Vec::new());
     for CUlaunchAttribute { id, value, .. } in unsafe { slice(config.attrs, config.numAttrs as usize) }? {
         match *id {
-            CU_LAUNCH_ATTRIBUTE_COOPERATIVE => shape.cooperative = unsafe { value.cooperative } != 0,
-            CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION => {
-                let cluster = unsafe { value.clusterDim };
-                ensure(cluster.x.max(cluster.y).max(cluster.z) <= 1, NotSupported)?;
-            }
-            // These may fire early, and need not.
+            // These may fire before the kernel ends, and need not.
             CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT => events.push(unsafe { value.programmaticEvent.event }),
             CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT => events.push(unsafe { value.launchCompletionEvent.event }),
-            CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE => {
-                ensure(unsafe { value.deviceUpdatableKernelNode.deviceUpdatable } == 0, NotSupported)?;
-            }
-            // The rest are hints.
-            other => valid(other < CU_LAUNCH_ATTRIBUTE_MAX)?,
+            id => apply_attribute(&mut shape, id, value)?,
         }
     }
     let events = events.into_iter().map(crate::work::Event::find).collect::<Result<Vec<_>>>()?;

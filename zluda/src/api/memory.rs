@@ -1,7 +1,8 @@
 //! Allocating and freeing.
 
-use super::TEXTURE_ALIGNMENT;
 use crate::abi::optional;
+use crate::graph::capture;
+use crate::memory::texture::TEXTURE_ALIGNMENT;
 use crate::memory::{Allocation, Block, Kind};
 use crate::os::PAGE_BYTES;
 use crate::prelude::*;
@@ -9,6 +10,7 @@ use ze::MemoryKind;
 
 fn allocate(kind: Kind, size: usize) -> Result<u64> {
     let context = current::context()?;
+    capture::refuse_unsafe_call()?;
     let (device, page) = (context.device, PAGE_BYTES as usize);
     let block = match kind {
         Kind::Pinned { .. } => Block::aligned(device, MemoryKind::Host, size, if size < page { 0 } else { page }),
@@ -42,13 +44,6 @@ pub fn cuMemAllocManaged(out: &mut u64, size: usize, flags: u32) -> Result {
     allocate(Kind::Managed, size).map(|address| *out = address)
 }
 
-pub fn cuMemFree_v2(address: u64) -> Result {
-    if address == 0 {
-        return Ok(());
-    }
-    Allocation::remove(address, |kind| matches!(kind, Kind::Device | Kind::Managed))?.wait_until_unused()
-}
-
 pub fn cuMemAllocHost_v2(out: &mut *mut c_void, size: usize) -> Result {
     cuMemHostAlloc(out, size, 0)
 }
@@ -63,6 +58,7 @@ pub fn cuMemFreeHost(pointer: *mut c_void) -> Result {
     if pointer.is_null() {
         return Ok(());
     }
+    capture::refuse_unsafe_call()?;
     Allocation::remove(pointer as u64, |kind| matches!(kind, Kind::Pinned { .. }))?.wait_until_unused()
 }
 

@@ -66,11 +66,7 @@ pub unsafe fn cuModuleLoadDataEx(
 
 pub fn cuModuleUnload(module: Arc<Module>) -> Result {
     ensure(module.library.is_none(), NotPermitted)?;
-    Module::unregister(module.handle)?;
-    // Another module's kernel may have been given the address of a variable.
-    let used = if module.program.ptx.data().size > 0 { module.context.wait_for_streams() } else { Ok(()) };
-    module.release();
-    used
+    Module::unregister(module.handle).map(|module| module.release())
 }
 
 pub fn cuModuleGetLoadingMode(mode: &mut CUmoduleLoadingMode) -> Result {

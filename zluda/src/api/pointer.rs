@@ -1,7 +1,7 @@
 //! What an address points to.
 
 use crate::abi::{slice, slice_mut};
-use crate::memory::{Allocation, Kind};
+use crate::memory::{Allocation, Kind, Pooled};
 use crate::prelude::*;
 
 /// An attribute's value and size. With no allocation, it is what `cuPointerGetAttributes` gives for unknown memory.
@@ -26,7 +26,9 @@ fn attribute(which: CUpointer_attribute, address: u64, found: Option<&Allocation
         CU_POINTER_ATTRIBUTE_RANGE_SIZE | CU_POINTER_ATTRIBUTE_MAPPING_SIZE => (of(&|it| it.size as u64), 8),
         CU_POINTER_ATTRIBUTE_MAPPED => (of(&|_| 1), 4),
         CU_POINTER_ATTRIBUTE_ACCESS_FLAGS => (of(&|_| CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE.into()), 4),
-        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => (0, 8),
+        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => {
+            (of(&|it| it.backing::<Pooled>().map_or(0, |it| it.pool.handle.0 as u64)), 8)
+        }
         CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES => (0, 8),
         CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE
         | CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE

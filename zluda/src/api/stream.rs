@@ -2,8 +2,21 @@
 
 use super::STREAM_PRIORITIES;
 use crate::abi::optional;
+use crate::graph::capture;
 use crate::prelude::*;
-use crate::work::{HostFunction, Stream, Work};
+use crate::work::{Given, Stream, Work};
+
+const ATTRIBUTES: [CUstreamAttrID; 5] = [
+    CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW,
+    CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY,
+    CU_LAUNCH_ATTRIBUTE_PRIORITY,
+    CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP,
+    CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN,
+];
+
+fn clamp_priority(priority: i32) -> i32 {
+    priority.clamp(*STREAM_PRIORITIES.start(), *STREAM_PRIORITIES.end())
+}
 
 pub fn cuStreamCreate(out: &mut CUstream, flags: u32) -> Result {
     cuStreamCreateWithPriority(out, flags, 0)
@@ -12,8 +25,7 @@ pub fn cuStreamCreate(out: &mut CUstream, flags: u32) -> Result {
 pub fn cuStreamCreateWithPriority(out: &mut CUstream, flags: u32, priority: i32) -> Result {
     let context = current::context()?;
     valid(flags <= CU_STREAM_NON_BLOCKING)?;
-    *out =
-        Stream::create(&context, flags, priority.clamp(*STREAM_PRIORITIES.start(), *STREAM_PRIORITIES.end()))?.handle;
+    *out = Stream::create(&context, flags, clamp_priority(priority))?.handle;
     Ok(())
 }
 
@@ -23,10 +35,11 @@ pub fn cuStreamDestroy_v2(stream: CUstream) -> Result {
 pub use cuStreamDestroy_v2 as cuStreamDestroy;
 
 pub fn cuStreamSynchronize(stream: Arc<Stream>) -> Result {
-    stream.synchronise()
+    capture::refuse_on(&stream).and_then(|()| stream.synchronise())
 }
 
 pub fn cuStreamQuery(stream: Arc<Stream>) -> Result {
+    capture::refuse_on(&stream)?;
     ensure(stream.is_idle(Patience::Poll)?, NotReady)
 }
 
@@ -65,7 +78,7 @@ pub fn cuStreamGetCtx_v2(
 }
 
 pub fn cuLaunchHostFunc(stream: Arc<Stream>, function: CUhostFn, data: *mut c_void) -> Result {
-    stream.enqueue(Work::Host(HostFunction { function: function.ok_or(InvalidValue)?, data: data as usize }))
+    stream.enqueue(Work::host(function, data)?)
 }
 
 pub fn cuLaunchHostFunc_v2(stream: Arc<Stream>, function: CUhostFn, data: *mut c_void, mode: u32) -> Result {
@@ -76,6 +89,36 @@ pub fn cuLaunchHostFunc_v2(stream: Arc<Stream>, function: CUhostFn, data: *mut c
 pub fn cuStreamAddCallback(handle: CUstream, callback: CUstreamCallback, data: *mut c_void, flags: u32) -> Result {
     let (stream, callback, data) = (Stream::resolve(handle)?, callback.ok_or(InvalidValue)?, data as usize);
     valid(flags == 0)?;
+    capture::refuse_on(&stream)?;
     // SAFETY: the application gave us the function to call with this argument.
     stream.call(move |status| unsafe { callback(handle, Error::code(status), data as _) })
+}
+
+pub fn cuStreamGetAttribute(stream: Arc<Stream>, id: CUstreamAttrID, out: &mut CUstreamAttrValue) -> Result {
+    valid(ATTRIBUTES.contains(&id))?;
+    let stored = stream.attributes.lock().get(&id).copied();
+    *out = stored.unwrap_or_default().0;
+    match id {
+        CU_LAUNCH_ATTRIBUTE_PRIORITY => out.priority = stream.priority.load(Relaxed),
+        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY if stored.is_none() => out.syncPolicy = CU_SYNC_POLICY_AUTO,
+        _ => {}
+    }
+    Ok(())
+}
+
+pub fn cuStreamSetAttribute(stream: Arc<Stream>, id: CUstreamAttrID, value: &CUstreamAttrValue) -> Result {
+    valid(ATTRIBUTES.contains(&id))?;
+    if id == CU_LAUNCH_ATTRIBUTE_PRIORITY {
+        // SAFETY: the identifier says which member is in use.
+        stream.priority.store(clamp_priority(unsafe { value.priority }), Relaxed);
+    }
+    stream.attributes.lock().insert(id, Given(*value));
+    Ok(())
+}
+
+pub fn cuStreamCopyAttributes(to: Arc<Stream>, from: Arc<Stream>) -> Result {
+    let attributes = from.attributes.lock().clone();
+    *to.attributes.lock() = attributes;
+    to.priority.store(from.priority.load(Relaxed), Relaxed);
+    Ok(())
 }

@@ -80,6 +80,8 @@ impl Module {
 
     /// Ends the handles that came from the module, once its own has ended.
     pub fn release(&self) {
+        // A failed context runs nothing more.
+        let _ = self.variables.clone().map(|variables| self.context.keep_for_queued_work(variables));
         self.functions.write().drain().for_each(|(_, function)| _ = Function::unregister(function.handle));
         self.library.and_then(|library| super::Library::find(library).ok()).inspect(|library| library.forget(self));
     }

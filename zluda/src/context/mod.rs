@@ -8,9 +8,9 @@ pub use primary::Primary;
 
 use crate::code::Module;
 use crate::handle::object;
-use crate::memory::{Allocation, Block};
+use crate::memory::{Allocation, Array, Block, MipmappedArray, Pool, Texture};
 use crate::prelude::*;
-use crate::work::{Event, Marker, Stream};
+use crate::work::{Command, Event, Marker, Stream};
 use services::Services;
 
 /// The first error after which a context cannot go on. Every later call returns it.
@@ -93,10 +93,13 @@ impl Context {
         let _ = Self::unregister(self.handle);
         self.health.fail(ContextIsDestroyed);
         let is_ours = |owner: &Arc<Self>| owner.id == self.id;
-        self.streams.write().clear();
+        std::mem::take(&mut *self.streams.write()).iter().for_each(|stream| stream.destroy());
         Stream::unregister_where(|stream| is_ours(&stream.context));
         Event::unregister_where(|event| is_ours(&event.context));
         Module::unregister_where(|module| is_ours(&module.context)).iter().for_each(|module| module.release());
+        Texture::unregister_where(|texture| is_ours(&texture.context));
+        MipmappedArray::unregister_where(|array| is_ours(&array.levels[0].context));
+        Array::unregister_where(|array| is_ours(&array.context));
         Allocation::remove_all_of(self.handle);
         self.services.release();
         self.heap.lock().take();
@@ -113,12 +116,20 @@ impl Context {
         streams.iter().map(|stream| stream.queue.is_idle(Patience::Wait).map(drop)).fold(Ok(()), Result::and)
     }
 
+    /// Keeps `object` alive for the work that is queued now, since kernels may reach it by its address.
+    pub fn keep_for_queued_work(&self, object: Held) -> Result {
+        let streams = self.streams.read().clone();
+        let mut busy = streams.iter().filter(|stream| stream.queue.is_idle(Patience::Poll) == Ok(false));
+        busy.try_for_each(|stream| stream.queue.submit(Command::Keep(object.clone())))
+    }
+
     pub fn synchronise(&self) -> Result {
         self.wait_for_streams().and(self.settle())
     }
 
     /// To be called once work has been seen to end: prints what kernels printed, and reports what they ran into.
     pub fn settle(&self) -> Result {
+        Pool::trim_all();
         self.services.collect(self)?;
         self.health.check()
     }

@@ -1,5 +1,6 @@
 //! The ranges of addresses that the application knows, in one map for the whole process.
 
+use super::{Advice, Mapping};
 use crate::prelude::*;
 use std::collections::BTreeMap;
 
@@ -15,6 +16,11 @@ pub enum Kind {
         flags: u32,
         mapped: bool,
     },
+    Pooled(ze::MemoryKind),
+    /// From an allocation node.
+    Graph,
+    /// Virtual memory.
+    Mapped,
     /// A module's variables.
     Variables {
         managed: bool,
@@ -23,11 +29,11 @@ pub enum Kind {
 
 impl Kind {
     pub fn is_host(self) -> bool {
-        matches!(self, Self::Pinned { .. } | Self::Registered { .. })
+        matches!(self, Self::Pinned { .. } | Self::Registered { .. } | Self::Pooled(ze::MemoryKind::Host))
     }
 
     pub fn is_managed(self) -> bool {
-        matches!(self, Self::Managed | Self::Variables { managed: true })
+        matches!(self, Self::Managed | Self::Variables { managed: true } | Self::Pooled(ze::MemoryKind::Shared))
     }
 }
 
@@ -40,10 +46,16 @@ pub struct Allocation {
     /// The context that frees it when destroyed, or null.
     pub context: CUcontext,
     pub synchronous_copies: AtomicBool,
-    _backing: Held,
+    /// Empty until there is any.
+    pub(super) advice: Mutex<Vec<Advice>>,
+    backing: Held,
 }
 
 static ALLOCATIONS: RwLock<BTreeMap<u64, Arc<Allocation>>> = RwLock::new(BTreeMap::new());
+
+fn has_gap(all: &BTreeMap<u64, Arc<Allocation>>, start: u64, end: u64) -> bool {
+    all.range(..end).next_back().is_none_or(|(_, last)| last.end() <= start)
+}
 
 impl Allocation {
     pub fn new(
@@ -54,17 +66,33 @@ impl Allocation {
         context: CUcontext,
         backing: Held,
     ) -> Self {
-        Self { address, size, id: unique(), kind, device, context, synchronous_copies: false.into(), _backing: backing }
+        Self {
+            address,
+            size,
+            id: unique(),
+            kind,
+            device,
+            context,
+            synchronous_copies: false.into(),
+            advice: Mutex::default(),
+            backing,
+        }
     }
 
     /// Fails if part of the range is known already.
     pub fn add(self) -> Result<Arc<Self>> {
         let mut all = ALLOCATIONS.write();
-        ensure(
-            all.range(..self.end()).next_back().is_none_or(|(_, last)| last.end() <= self.address),
-            AlreadyRegistered,
-        )?;
+        ensure(has_gap(&all, self.address, self.end()), AlreadyRegistered)?;
         Ok(all.entry(self.address).or_insert(Arc::new(self)).clone())
+    }
+
+    pub fn is_free(address: u64, size: usize) -> bool {
+        has_gap(&ALLOCATIONS.read(), address, address.saturating_add(size as u64))
+    }
+
+    /// What stands behind the allocation, if it is a `T`.
+    pub fn backing<T: 'static>(&self) -> Option<&T> {
+        self.backing.downcast_ref()
     }
 
     pub fn end(&self) -> u64 {
@@ -77,14 +105,22 @@ impl Allocation {
     }
 
     /// The allocation that holds all of a range.
-    #[expect(dead_code)]
     pub fn spanning(address: u64, size: usize) -> Result<Arc<Self>> {
         Self::containing(address).filter(|found| found.holds(address, size)).ok_or(InvalidValue)
     }
 
     /// Whether `size` bytes from `address`, which is inside, are all there.
     pub fn holds(&self, address: u64, size: usize) -> bool {
-        size as u64 <= self.end() - address
+        let mut end = self.end();
+        if self.kind == Kind::Mapped {
+            // Virtual memory runs on through neighbouring mappings.
+            let usable = |next: &Arc<Self>| next.backing().is_some_and(Mapping::is_accessible);
+            end = address;
+            while let Some(next) = Self::containing(end).filter(|next| end - address < size as u64 && usable(next)) {
+                end = next.end();
+            }
+        }
+        size as u64 <= end - address
     }
 
     /// Forgets the allocation that starts at `address`, if it is of a kind that the caller may free.

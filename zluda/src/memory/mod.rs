@@ -1,9 +1,19 @@
-//! Memory, from the blocks that Level Zero gives to the allocations that applications see.
+//! Memory, from the blocks that Level Zero gives to the allocations, arrays and textures that applications see.
 
+mod advice;
 mod allocation;
+pub mod array;
 mod block;
+pub mod mapping;
+mod pool;
 mod staging;
+pub mod texture;
 
+pub use advice::Advice;
 pub use allocation::{Allocation, Kind};
+pub use array::{Array, Format, MipmappedArray};
 pub use block::Block;
+pub use mapping::{Mapping, Physical};
+pub use pool::{Gauge, Pool, Pooled};
 pub use staging::Staging;
+pub use texture::Texture;

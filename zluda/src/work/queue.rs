@@ -6,7 +6,7 @@
 
 use super::{Copy, Fill, Launch, Marker};
 use crate::context::Health;
-use crate::memory::Block;
+use crate::memory::{Allocation, Block};
 use crate::os;
 use crate::prelude::*;
 use parking_lot::{Condvar, MutexGuard};
@@ -23,6 +23,10 @@ pub enum Command {
     Launch(Launch),
     Copy(Copy),
     Fill(Fill),
+    /// A range of a managed allocation.
+    Prefetch(Arc<Allocation>, u64, usize),
+    /// Keeps something alive for the commands before it.
+    Keep(Held),
     Signal(Arc<Marker>),
     Wait(Arc<Marker>),
     /// Runs on the helper thread once the marker has been reached.
@@ -183,6 +187,15 @@ impl Queue {
             Command::Launch(launch) => launch.append(&mut appender),
             Command::Copy(copy) => copy.append(&mut appender),
             Command::Fill(fill) => fill.append(&mut appender),
+            Command::Prefetch(allocation, address, size) => {
+                appender.hold(allocation);
+                // SAFETY: the state is locked, and the memory is held.
+                unsafe { self.list.prefetch(address, size) }.map_err(Error::from)
+            }
+            Command::Keep(object) => {
+                appender.hold(object);
+                Ok(())
+            }
             Command::Signal(marker) => {
                 appender.hold(marker.clone());
                 // SAFETY: the state is locked, and the marker is held.

@@ -1,6 +1,8 @@
 //! Streams, and the order that CUDA implies between the legacy stream and the blocking ones.
 
-use super::{Command, Copy, HostFunction, Marker, Queue, Work};
+use super::{Attributes, Command, Copy, Marker, Queue, Record, Work};
+use crate::graph::GraphMemory;
+use crate::graph::capture::{self, Capture, Frontier};
 use crate::handle::object;
 use crate::prelude::*;
 use crate::settings::settings;
@@ -15,6 +17,7 @@ enum Role {
     /// The default stream of the thread with this number.
     PerThread(usize),
     Created,
+    Internal,
 }
 
 pub struct Stream {
@@ -23,6 +26,9 @@ pub struct Stream {
     pub queue: Arc<Queue>,
     pub flags: u32,
     pub priority: AtomicI32,
+    pub attributes: Mutex<Attributes>,
+    /// Where the stream stands in the capture that it is part of.
+    pub frontier: Mutex<Option<Frontier>>,
     role: Role,
     destroyed: AtomicBool,
     /// Counts the application's work, but not the waits that the order with the legacy stream adds.
@@ -53,6 +59,8 @@ impl Stream {
             queue: Queue::new(context.device, context.health.clone(), priority < 0)?,
             flags,
             priority: priority.into(),
+            attributes: Mutex::default(),
+            frontier: Mutex::default(),
             role,
             destroyed: false.into(),
             issued: 0.into(),
@@ -82,6 +90,7 @@ impl Stream {
 
     /// Work that is queued still runs.
     pub fn destroy(&self) {
+        Capture::abandon(self);
         self.destroyed.store(true, Relaxed);
     }
 
@@ -105,6 +114,10 @@ impl Stream {
 
     pub fn is_legacy(&self) -> bool {
         self.role == Role::Legacy
+    }
+
+    pub fn is_capturing(&self) -> bool {
+        capture::any_active() && self.frontier.lock().is_some()
     }
 
     pub fn is_blocking(&self) -> bool {
@@ -159,27 +172,68 @@ impl Stream {
         self.in_order(|queue| queue.call(call))
     }
 
+    /// Takes work from the application: captures it, or starts it.
     pub fn enqueue(&self, work: Work) -> Result {
+        if capture::any_active() {
+            if let Some(frontier) = &mut *self.frontier.lock() {
+                return frontier.add(work);
+            }
+            capture::refuse_on(self)?;
+        }
         match work {
             Work::Copy(copy, _) if copy.to.is_pageable() || copy.from.is_pageable() => self.copy_pageable(copy),
-            Work::Launch(_) if settings().launch_blocking => self.execute(work).and_then(|()| self.synchronise()),
+            Work::Launch(_) => self.execute(work).and_then(|()| self.after_launch()),
             work => self.execute(work),
         }
+    }
+
+    pub fn after_launch(&self) -> Result {
+        if settings().launch_blocking { self.synchronise() } else { Ok(()) }
     }
 
     /// Starts `work`, taking all of its memory to stay as it is until the work ends.
     pub fn execute(&self, work: Work) -> Result {
         match work {
+            Work::Launch(launch) if launch.function.context.id != self.context.id => {
+                // A graph may hold the kernels of several contexts.
+                let context = launch.function.context.clone();
+                let after = context.health.check().and_then(|()| self.mark(false))?;
+                self.submit(Command::Wait(Self::aside(
+                    &context,
+                    [Command::Wait(after), Command::Launch(launch)],
+                    false,
+                )?))
+            }
             Work::Launch(launch) => self.submit(Command::Launch(launch)),
             Work::Copy(copy, _) => self.copy(copy),
             Work::Fill(fill) => self.submit(Command::Fill(fill)),
-            Work::Host(HostFunction { function, data }) => self.call(move |status| {
-                // SAFETY: the application gave us the function to call with this argument.
-                status.iter().for_each(|()| unsafe { function(data as _) });
-            }),
-            Work::Record(event) => self.mark(event.timed).map(|marker| *event.record.lock() = Some(marker)),
+            Work::Host(function) => self.call(move |status| status.into_iter().for_each(|()| function.call())),
+            Work::Record(event) => self.mark(event.timed).map(|marker| *event.record.lock() = Record::Marker(marker)),
             Work::Wait(event) => event.marker()?.map_or(Ok(()), |marker| self.submit(Command::Wait(marker))),
+            Work::MemoryOperations(all, _) => all.into_iter().try_for_each(|operation| operation.execute(self)),
+            Work::Allocate(allocation) => {
+                allocation.make_live();
+                Ok(())
+            }
+            Work::Free(allocation) => {
+                self.submit(Command::Keep(allocation.clone()))?;
+                allocation.backing().map_or(Ok(()), GraphMemory::free)
+            }
+            // An executable graph runs its children's nodes itself.
+            Work::Empty | Work::Graph(_) => Ok(()),
         }
+    }
+
+    /// Runs commands on a stream of their own, and marks their end.
+    pub fn aside(
+        context: &Arc<Context>,
+        commands: impl IntoIterator<Item = Command>,
+        timed: bool,
+    ) -> Result<Arc<Marker>> {
+        let stream = Self::new(context, Role::Internal, CU_STREAM_NON_BLOCKING, 0)?;
+        let end = commands.into_iter().try_for_each(|command| stream.submit(command)).and_then(|()| stream.mark(timed));
+        stream.destroy();
+        end
     }
 
     fn copy(&self, copy: Copy) -> Result {

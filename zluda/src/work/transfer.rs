@@ -1,7 +1,7 @@
 //! Copies and fills, checked against the allocations that they touch.
 
 use super::queue::Appender;
-use crate::memory::Allocation;
+use crate::memory::{Allocation, Array};
 use crate::os;
 use crate::prelude::*;
 use ze::Strided;
@@ -47,6 +47,18 @@ impl Side {
         Ok(Self { at, place, owner: Some(allocation) })
     }
 
+    /// `extent` of an array, from `origin`.
+    fn in_array(array: &Array, origin: [usize; 3], extent: [usize; 3]) -> Result<Self> {
+        let (level, texel_bytes) = (array.level, array.format.texel_bytes());
+        let (row_pitch, slice_pitch) = (level.row_pitch as usize, level.slice_pitch as usize);
+        let size = [row_pitch, level.size[1] as usize, level.size[2] as usize];
+        valid((0..3).all(|axis| origin[axis].saturating_add(extent[axis]) <= size[axis]))?;
+        valid((origin[0] | extent[0]).is_multiple_of(texel_bytes))?;
+        let address = level.address + (origin[0] + origin[1] * row_pitch + origin[2] * slice_pitch) as u64;
+        let (place, owner) = (Place::Device(array.context.device), array.block.clone());
+        Ok(Self { at: Strided { address, row_pitch, slice_pitch }, place, owner: Some(owner) })
+    }
+
     pub fn is_pageable(&self) -> bool {
         matches!(self.place, Place::Pageable)
     }
@@ -77,6 +89,7 @@ struct Described {
     kind: CUmemorytype,
     host: u64,
     device: u64,
+    array: CUarray,
     origin: [usize; 3],
     pitch: usize,
     rows: usize,
@@ -88,6 +101,7 @@ impl Described {
         let base = match self.kind {
             CU_MEMORYTYPE_HOST => self.host,
             CU_MEMORYTYPE_DEVICE | CU_MEMORYTYPE_UNIFIED => self.device,
+            CU_MEMORYTYPE_ARRAY => return Side::in_array(&*Array::find(self.array)?, self.origin, extent),
             _ => return Err(InvalidValue),
         };
         let slice_pitch = self.pitch.checked_mul(self.rows).ok_or(InvalidValue)?;
@@ -108,6 +122,7 @@ impl Copy {
             kind: copy.dstMemoryType,
             host: copy.dstHost as u64,
             device: copy.dstDevice,
+            array: copy.dstArray,
             origin: [copy.dstXInBytes, copy.dstY, copy.dstZ],
             pitch: copy.dstPitch,
             rows: copy.dstHeight,
@@ -116,6 +131,7 @@ impl Copy {
             kind: copy.srcMemoryType,
             host: copy.srcHost as u64,
             device: copy.srcDevice,
+            array: copy.srcArray,
             origin: [copy.srcXInBytes, copy.srcY, copy.srcZ],
             pitch: copy.srcPitch,
             rows: copy.srcHeight,
