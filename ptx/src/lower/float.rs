@@ -53,7 +53,8 @@ fn loosely(i: &Ins, strict: Float, loose: Float) -> Float {
 pub fn flushed<'b>(i: &Ins, value: Val<'b>) -> Val<'b> {
     match i.has("ftz") {
         true if i.ty().class == Class::BFloat && value.ty == B16 => value.unless(!value.has(0x7f80), value.sign()),
-        ftz => value.flush_if(ftz),
+        // On f64 the hardware heeds it only in approximations.
+        ftz => value.flush_if(ftz && (value.ty != B64 || i.has("approx"))),
     }
 }
 

@@ -4,6 +4,10 @@ use super::float::flushed;
 use super::narrow::{narrow, widen};
 use super::prelude::*;
 use crate::ir::Math;
+use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, PI};
+
+/// Adding this to an f32 leaves the nearest integer in the low bits.
+const ROUNDER: f64 = 12_582_912.0;
 
 const MODES: &str = "approx ftz";
 const WITH_HALVES: &str = "f32 f16 f16x2 bf16 bf16x2";
@@ -16,9 +20,9 @@ pub const OPCODES: &[Opcode] = &[
         approximate(i, |[a]| native_or(i, Math::Rsqrt, a, |a| a.like(1.0).fdiv(a.float(Float::Sqrt))))
     }),
     op("ex2", 2..=2, WITH_HALVES, MODES, |i| approximate(i, |[a]| native_or(i, Math::Exp2, a, exp2))),
-    op("lg2", 2..=2, "f32", MODES, |i| approximate(i, |[a]| log2(i, a))),
-    op("sin", 2..=2, "f32", MODES, |i| approximate(i, |[a]| a.flush().float(Float::Native(Math::Sin)))),
-    op("cos", 2..=2, "f32", MODES, |i| approximate(i, |[a]| a.float(Float::Native(Math::Cos)))),
+    op("lg2", 2..=2, "f32", MODES, |i| approximate(i, |[a]| log2_of_any(i, a))),
+    op("sin", 2..=2, "f32", MODES, |i| approximate(i, |[a]| native_or(i, Math::Sin, a.flush(), |a| sine(a, 0.0)))),
+    op("cos", 2..=2, "f32", MODES, |i| approximate(i, |[a]| native_or(i, Math::Cos, a, |a| sine(a, 0.5)))),
     op("tanh", 2..=2, WITH_HALVES, "approx", |i| approximate(i, |[a]| a.float(Float::Tanh))),
 ];
 
@@ -49,8 +53,8 @@ fn divide(i: &Ins) -> Result<()> {
     })
 }
 
-fn log2<'b>(i: &Ins, a: Val<'b>) -> Val<'b> {
-    let native = |value: Val<'b>| value.float(Float::Native(Math::Log2));
+fn log2_of_any<'b>(i: &Ins, a: Val<'b>) -> Val<'b> {
+    let native = |value: Val<'b>| native_or(i, Math::Log2, value, log2);
     if i.has("ftz") {
         return native(a);
     }
@@ -60,19 +64,45 @@ fn log2<'b>(i: &Ins, a: Val<'b>) -> Val<'b> {
 
 /// A power of two times a polynomial, within two units of the last place.
 fn exp2(a: Val) -> Val {
-    // Adding this leaves the nearest integer in the low bits.
-    const ROUNDER: f64 = 12_582_912.0;
     let a = a.unless(a.flt(-160.0), -160.0);
     let a = a.unless(a.fgt(160.0), 160.0);
     let shifted = a.fadd(ROUNDER);
     let fraction = a.fsub(shifted.fsub(ROUNDER));
-    let term = |power: i32| std::f64::consts::LN_2.powi(power) / (1..=power).map(f64::from).product::<f64>();
+    let term = |power: i32| LN_2.powi(power) / factorial(power);
     // The series to the seventh power, with that last term folded into the lower odd ones by Chebyshev's economisation.
     let coefficient =
         |power| term(power) + term(7) * [0.0, 7.0 / 4096.0, 0.0, -7.0 / 128.0, 0.0, 7.0 / 16.0, 0.0][power as usize];
-    let polynomial = (0..6).rev().fold(a.like(coefficient(6)), |sum, power| sum.fma(fraction, coefficient(power)));
+    let mantissa = polynomial(fraction, 6, coefficient);
     // Two factors, so that each is a normal number.
     let exponent = (shifted << 10).sar(10);
     let first = exponent.sar(1);
-    [first, exponent - first].into_iter().fold(polynomial, |product, part| product.fmul((part + 127) << 23))
+    [first, exponent - first].into_iter().fold(mantissa, |product, part| product.fmul((part + 127) << 23))
+}
+
+fn factorial(n: i32) -> f64 {
+    (1..=n).map(f64::from).product()
+}
+
+fn polynomial(x: Val, degree: i32, coefficient: impl Fn(i32) -> f64) -> Val {
+    (0..degree).rev().fold(x.like(coefficient(degree)), |sum, power| sum.fma(x, coefficient(power)))
+}
+
+/// The sine of `a`, moved on by some half-turns.
+fn sine(a: Val, phase: f64) -> Val {
+    let whole = a.fma(FRAC_1_PI, phase).float(Float::Round(Rounding::Nearest));
+    let rest = a.fma(FRAC_1_PI, whole.fsub(phase).fneg());
+    // A huge angle has no meaningful sine, but it must still lie in range.
+    let rest = rest.unless(rest.fabs().fgt(0.501), 0.0);
+    let series = polynomial(rest.fmul(rest), 5, |n| (-PI * PI).powi(n) * PI / factorial(2 * n + 1));
+    rest.fmul(series) ^ whole.fadd(ROUNDER) << 31
+}
+
+/// For all but subnormals, by the series for the inverse hyperbolic tangent.
+fn log2(a: Val) -> Val {
+    let exponent = (a - a.like(FRAC_1_SQRT_2)).sar(23);
+    let near_one = a - (exponent << 23);
+    let ratio = near_one.fsub(1.0).fdiv(near_one.fadd(1.0));
+    let series = polynomial(ratio.fmul(ratio), 3, |n| 2.0 / LN_2 / f64::from(2 * n + 1));
+    let special = a.unless(a.flt(0.0), f64::NAN).unless(a.feq(0.0), f64::NEG_INFINITY);
+    (a - 1).lt_u(B32.infinity() - 1).select(ratio.fma(series, exponent.signed_to_f32()), special)
 }

@@ -95,7 +95,7 @@ fn add_yields(function: &mut Function, plan: &Plan) -> (Thread, Vec<Warp>, Vec<B
         };
         for &header in &plan.waits.spins {
             for &latch in cfg.predecessors(header).iter().filter(|&&from| cfg.leads_back(from, header)) {
-                let (mut terminator, detour) = (b.function().blocks[latch].terminator.clone(), b.add_block());
+                let (detour, mut terminator) = (b.add_block(), b.function().blocks[latch].terminator.clone());
                 let Some(edge) = terminator.edges_mut().iter_mut().find(|edge| edge.to == header) else { continue };
                 b.switch_to(detour);
                 yield_here(RUNNING);
