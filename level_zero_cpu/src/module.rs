@@ -166,16 +166,10 @@ pub unsafe fn zeKernelCreate(
             indirect_access: 0,
             sub_group_size: module.sub_group_size.max(1).into(),
         };
-        let count = opencl::number(|size, place, needed| {
+        let count: u32 = opencl::number(|size, place, needed| {
             (cl().clGetKernelInfo)(handle, CL_KERNEL_NUM_ARGS, size, place, needed)
         })?;
-        for index in 0..count {
-            let space: u32 = opencl::number(|size, place, needed| {
-                (cl().clGetKernelArgInfo)(handle, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, size, place, needed)
-            })?;
-            let is_pointer = matches!(space, CL_KERNEL_ARG_ADDRESS_GLOBAL | CL_KERNEL_ARG_ADDRESS_CONSTANT);
-            kernel.arguments.push(Argument { is_pointer, size: 0, bits: None });
-        }
+        kernel.arguments.resize_with(count as usize, || Argument { is_pointer: false, size: 0, bits: None });
         put(out, into_handle(kernel))
     }
 }
@@ -206,12 +200,14 @@ pub unsafe fn zeKernelSetArgumentValue(
         unsafe { (&raw mut bits).cast::<u8>().copy_from(value.cast(), size.min(size_of::<usize>())) };
         bits
     });
-    check(unsafe {
-        match argument.is_pointer {
-            true => (cl().clSetKernelArgMemPointerINTEL)(kernel.kernel, index, argument.bits.unwrap_or(0) as _),
-            false => (cl().clSetKernelArg)(kernel.kernel, index, size, value),
+    if !argument.is_pointer {
+        // The runtime describes no argument of a SPIR-V kernel. It shows a pointer by asking for a buffer object.
+        match unsafe { (cl().clSetKernelArg)(kernel.kernel, index, size, value) } {
+            CL_INVALID_MEM_OBJECT => argument.is_pointer = true,
+            status => return check(status),
         }
-    })
+    }
+    check(unsafe { (cl().clSetKernelArgMemPointerINTEL)(kernel.kernel, index, argument.bits.unwrap_or(0) as _) })
 }
 
 pub unsafe fn zeKernelSetIndirectAccess(

@@ -43,7 +43,6 @@ functions! {
     clReleaseProgram(cl_program) -> i32;
     clCreateKernel(cl_program, *const c_char, *mut i32) -> cl_kernel;
     clGetKernelInfo(cl_kernel, u32, usize, *mut c_void, *mut usize) -> i32;
-    clGetKernelArgInfo(cl_kernel, u32, u32, usize, *mut c_void, *mut usize) -> i32;
     clSetKernelArg(cl_kernel, u32, usize, *const c_void) -> i32;
     clSetKernelArgMemPointerINTEL(cl_kernel, u32, *const c_void) -> i32;
     clReleaseKernel(cl_kernel) -> i32;

@@ -30,6 +30,8 @@ pub mod flags {
     pub const SRGB: u32 = 16;
     /// Bound to linear memory: reads outside it give zero, whatever the address mode.
     pub const LINEAR_MEMORY: u32 = 32;
+    /// A cube map is filtered across the edges of its faces.
+    pub const SEAMLESS: u32 = 64;
 }
 
 /// The most mipmap levels: enough for 65,536 texels a side.
@@ -64,6 +66,7 @@ pub struct Descriptor {
     pub level_bias: f32,
     pub min_level: f32,
     pub max_level: f32,
-    pub reserved: u32,
+    /// A bit for each of x, y and z that the array was created with.
+    pub axes: u32,
     pub levels: [Level; MAX_LEVELS],
 }

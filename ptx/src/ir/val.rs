@@ -90,7 +90,6 @@ impl<'b> Val<'b> {
         fmin => float_binary(Float::Min),
         fmax => float_binary(Float::Max),
         feq => float_compare(FloatCompare::Eq),
-        fne => float_compare(FloatCompare::Ne),
         flt => float_compare(FloatCompare::Lt),
         fle => float_compare(FloatCompare::Le),
     }
@@ -125,10 +124,6 @@ impl<'b> Val<'b> {
 
     pub fn gt_u(self, other: impl IntoVal<'b>) -> Self {
         other.beside(self).lt_u(self)
-    }
-
-    pub fn gt_s(self, other: impl IntoVal<'b>) -> Self {
-        other.beside(self).lt_s(self)
     }
 
     pub fn is_negative(self) -> Self {

@@ -27,6 +27,8 @@ struct Texels {
     format: Format,
     levels: Vec<Level>,
     faces: u32,
+    /// As in the descriptor.
+    axes: u32,
     owner: Held,
 }
 
@@ -62,7 +64,9 @@ impl Texels {
 
     fn in_arrays(arrays: Vec<Arc<Array>>) -> Self {
         let levels = arrays.iter().map(|array| array.level).collect();
-        Self { format: arrays[0].format, levels, faces: arrays[0].faces(), owner: Arc::new(arrays) }
+        let extent = &arrays[0].description;
+        let axes = 1 | u32::from(extent.Height > 0) << 1 | u32::from(extent.Depth > 0) << 2;
+        Self { format: arrays[0].format, levels, faces: arrays[0].faces(), axes, owner: Arc::new(arrays) }
     }
 
     fn in_memory(address: u64, format: Format, [width, height, pitch]: [usize; 3]) -> Result<Self> {
@@ -70,7 +74,7 @@ impl Texels {
         Allocation::spanning(address, 1)?;
         let level = Level { address, slice_pitch: 0, row_pitch: pitch as u32, size: [width as u32, height as u32, 1] };
         // The application frees this memory when it likes.
-        Ok(Self { format, levels: vec![level], faces: 1, owner: Arc::new(()) })
+        Ok(Self { format, levels: vec![level], faces: 1, axes: 1 | u32::from(pitch > 0) << 1, owner: Arc::new(()) })
     }
 
     /// Narrows to a view's levels and layers, in its format.
@@ -117,6 +121,7 @@ impl Texels {
             (flags::LINEAR_FILTER, is_linear(sampling.filterMode)? && !is_linear_memory),
             (flags::LINEAR_MIPMAP_FILTER, is_linear(sampling.mipmapFilterMode)?),
             (flags::SRGB, asked(CU_TRSF_SRGB)),
+            (flags::SEAMLESS, asked(CU_TRSF_SEAMLESS_CUBEMAP)),
             (flags::LINEAR_MEMORY, is_linear_memory),
         ];
         valid(sampling.addressMode.iter().all(|mode| mode.name().is_some()))?;
@@ -136,7 +141,7 @@ impl Texels {
             level_bias: sampling.mipmapLevelBias,
             min_level: sampling.minMipmapLevelClamp,
             max_level: sampling.maxMipmapLevelClamp,
-            reserved: 0,
+            axes: self.axes,
             levels: std::array::from_fn::<_, MAX_LEVELS, _>(|index| {
                 self.levels.get(index).copied().unwrap_or_default()
             }),

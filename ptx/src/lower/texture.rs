@@ -1,2 +1,0 @@
-use super::prelude::*;
-pub const OPCODES: &[Opcode] = &[];

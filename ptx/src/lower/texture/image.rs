@@ -1,0 +1,125 @@
+//! Reads a descriptor, and the texels that it describes.
+
+use crate::abi::texture::{self as abi, ChannelKind, Descriptor, flags};
+use crate::ir::Math;
+use crate::lower::operands::Vals;
+use crate::lower::prelude::*;
+use std::mem::offset_of;
+
+/// The address of a [`Descriptor`].
+#[derive(Clone, Copy)]
+pub struct Image<'b>(pub Val<'b>);
+
+/// The address of an [`abi::Level`].
+#[derive(Clone, Copy)]
+pub struct Level<'b>(Val<'b>);
+
+fn field(base: Val, ty: Type, offset: usize) -> Val {
+    base.b.load(Space::Global, ty, base + offset as u64)
+}
+
+impl<'b> Level<'b> {
+    pub fn size(self, axis: usize) -> Val<'b> {
+        field(self.0, B32, offset_of!(abi::Level, size) + 4 * axis)
+    }
+
+    /// `x` is in bytes.
+    pub fn address(self, x: Val<'b>, y: Val<'b>, z: Val<'b>) -> Val<'b> {
+        let row_pitch = field(self.0, B32, offset_of!(abi::Level, row_pitch)).resize(B64);
+        let slice_pitch = field(self.0, B64, offset_of!(abi::Level, slice_pitch));
+        field(self.0, B64, offset_of!(abi::Level, address))
+            + (z.resize(B64) * slice_pitch + y.resize(B64) * row_pitch + x.resize(B64))
+    }
+}
+
+impl<'b> Image<'b> {
+    pub fn word(self, offset: usize) -> Val<'b> {
+        field(self.0, B32, offset)
+    }
+
+    pub fn has(self, flag: u32) -> Val<'b> {
+        self.word(offset_of!(Descriptor, flags)).has(u64::from(flag))
+    }
+
+    pub fn has_axis(self, axis: usize) -> Val<'b> {
+        self.word(offset_of!(Descriptor, axes)).has(1 << axis)
+    }
+
+    pub fn address_mode(self, axis: usize) -> Val<'b> {
+        self.word(offset_of!(Descriptor, address_modes) + 4 * axis)
+    }
+
+    pub fn level_count(self) -> Val<'b> {
+        self.word(offset_of!(Descriptor, level_count))
+    }
+
+    pub fn level(self, index: Val<'b>) -> Level<'b> {
+        let index = if index.as_constant() == Some(0) { index } else { index.min_u(self.level_count() - 1) };
+        Level(self.0 + offset_of!(Descriptor, levels) as u64 + index.resize(B64) * size_of::<abi::Level>() as u64)
+    }
+
+    fn channel_bytes(self) -> Val<'b> {
+        self.word(offset_of!(Descriptor, channel_bytes))
+    }
+
+    fn channels(self) -> Val<'b> {
+        self.word(offset_of!(Descriptor, channels))
+    }
+
+    pub fn texel_bytes(self) -> Val<'b> {
+        self.channel_bytes() * self.channels()
+    }
+
+    fn is(self, kind: ChannelKind) -> Val<'b> {
+        self.word(offset_of!(Descriptor, kind)).eq(kind as u64)
+    }
+
+    pub fn border(self) -> Vals<'b> {
+        let colour = |channel: usize| self.word(offset_of!(Descriptor, border_colour) + 4 * channel);
+        (0..4).map(|channel| self.channels().gt_u(channel as u64).select(colour(channel), 0)).collect()
+    }
+
+    /// The four channels of the texel at `address`, as the kernel sees them.
+    pub fn texel(self, address: Val<'b>) -> Vals<'b> {
+        let (b, bytes) = (address.b, self.channel_bytes());
+        let channel = |index: u64| {
+            let at = address + (bytes * index).resize(B64);
+            b.choose(bytes.eq(4), || b.load(Space::Global, B32, at), || self.decode(at, index))
+        };
+        (0..4)
+            .map(|index| b.choose(self.channels().gt_u(index) | u64::from(index == 0), || channel(index), || b.u32(0)))
+            .collect()
+    }
+
+    /// A channel of one or two bytes.
+    fn decode(self, address: Val<'b>, channel: u64) -> Val<'b> {
+        let (b, is_signed) = (address.b, self.is(ChannelKind::Signed));
+        let unused = b.u32(32) - (self.channel_bytes() << 3);
+        let at_top = b.load(Space::Global, B32, address & !3) << (unused - ((address.resize(B32) & 3) << 3));
+        let integer = is_signed.select(at_top.sar(unused), at_top >> unused);
+        let normalised = || {
+            let largest = is_signed.select(b.u32(i32::MAX as u32), u64::MAX) >> unused;
+            let value = integer.signed_to_f32().fdiv(largest.signed_to_f32()).fmax(-1.0);
+            // The second of two channels is alpha too.
+            let is_colour =
+                self.has(flags::SRGB) & u64::from(channel < 3) & (self.channels().eq(4) | u64::from(channel == 0));
+            b.choose(is_colour, || from_srgb(value), || value)
+        };
+        let unless_half = || b.choose(self.has(flags::NORMALISED_READ), normalised, || integer);
+        b.choose(self.is(ChannelKind::Float), || integer.resize(B16).to_float(B32), unless_half)
+    }
+
+    /// The filter works on narrow formats in 16 bits.
+    pub fn to_filter_precision(self, value: Val<'b>) -> Val<'b> {
+        let steps = self.is(ChannelKind::Signed).select(value.like(32767.0), 65535.0);
+        let fixed = value.fma(steps, 0.5).float(Float::Round(Rounding::Down)).fdiv(steps);
+        self.is(ChannelKind::Float)
+            .select(value.to_float(B16).to_float(B32), fixed)
+            .unless(self.channel_bytes().eq(4), value)
+    }
+}
+
+fn from_srgb(value: Val) -> Val {
+    let logarithm = value.fma(1.0 / 1.055, 0.055 / 1.055).float(Float::Native(Math::Log2));
+    logarithm.fmul(2.4).float(Float::Native(Math::Exp2)).fmin(1.0).unless(value.fle(0.04045), value.fmul(1.0 / 12.92))
+}
