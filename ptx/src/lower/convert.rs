@@ -33,9 +33,11 @@ fn convert(i: &Ins) -> Result<()> {
 }
 
 fn convert_one<'b>(i: &Ins, value: Val<'b>, from: Scalar, to: Scalar) -> Val<'b> {
-    // `.ftz` concerns only what is, or becomes, an f32.
+    // `.ftz` concerns only what is, or becomes, an f32; and the hardware ignores it on the way to f16.
     let source = || {
-        widen(value, from).flush_if(i.has("ftz") && (from == Scalar::F32 || to == Scalar::F32 && from == Scalar::BF16))
+        widen(value, from).flush_if(
+            i.has("ftz") && (from == Scalar::F32 && to != Scalar::F16 || to == Scalar::F32 && from == Scalar::BF16),
+        )
     };
     match (from.is_float(), to.is_float()) {
         (false, false) if i.has("sat") => saturate(value, from, to),

@@ -73,10 +73,20 @@ fn arithmetic<'b, const N: usize>(
     nearest: impl Fn([Val<'b>; N]) -> Val<'b>,
     rounded: impl Fn([Val<'b>; N], Rounding) -> Rounded<'b>,
 ) -> Result<()> {
-    let (ty, mode) = (i.ty().element(), i.rounding());
+    let (ty, mode) = match (i.ty(), i.rounding()) {
+        // The manual has no directed rounding for bf16. NVIDIA's driver takes it, and gives these.
+        (Scalar::BF16, mode) if mode != Rounding::Nearest => (Scalar::F16, Rounding::Nearest),
+        (ty, _) if ty.element_bits == 16 => (ty.element(), Rounding::Nearest),
+        (ty, mode) => (ty.element(), mode),
+    };
     i.map(|sources: [Val<'b>; N]| {
         let sources = sources.map(|source| flushed(i, source));
         let result = match mode {
+            _ if ty == Scalar::F16 && i.has("ftz") => {
+                let wide = rounded(sources.map(|source| widen(source, ty)), mode).round_to_odd();
+                // What is too small even with a full significand is flushed, though as a subnormal it would round up.
+                wide.unless(wide.fabs().flt(2f64.powi(-14) * (1.0 - 2f64.powi(-12))), wide.sign()).to_float(B16)
+            }
             Rounding::Nearest if ty.class == Class::Float => nearest(sources),
             _ if ty.bits() == 16 => {
                 narrow(rounded(sources.map(|source| widen(source, ty)), mode).round_to_odd(), ty, mode)
