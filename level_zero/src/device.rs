@@ -31,7 +31,6 @@ pub struct Properties {
     pub max_shared_bytes: u32,
     pub max_argument_bytes: u32,
     pub f64: bool,
-    pub exact_divide: bool,
     pub atomic_float_add: bool,
     /// The highest SPIR-V minor version.
     pub spirv_version: u32,
@@ -107,7 +106,6 @@ impl Device {
             max_shared_bytes: compute.maxSharedLocalMemory,
             max_argument_bytes: module.maxArgumentsSize,
             f64: module.flags & ZE_DEVICE_MODULE_FLAG_FP64 != 0 && module.fp64flags & ZE_DEVICE_FP_FLAG_SOFT_FLOAT == 0,
-            exact_divide: module.fp32flags & ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT != 0,
             atomic_float_add: atomics.fp32Flags & ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD != 0,
             spirv_version: module.spirvVersionSupported & 0xffff,
             memory_bytes: memories.iter().map(|memory| memory.totalSize).sum(),

@@ -1,5 +1,6 @@
 //! Every end-to-end test, in one binary.
 
+mod api;
 mod command;
 mod conformance;
 mod differential;

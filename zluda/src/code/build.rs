@@ -53,8 +53,10 @@ pub fn build(
         }
     };
 
-    let key = cache::key(device, &[&bytes, options.as_bytes()]);
-    let binary = cache::load(key);
+    let ze::Properties { name: device_name, model, generation, .. } = device.properties();
+    let compiler = format!("{:?}", (device.ze_context.driver.build, device_name, model, generation));
+    let key = cache::key([&bytes, options.as_bytes(), compiler.as_bytes()]);
+    let binary = cache::load::<Vec<u8>>(key);
     if let Some((kernel, _)) = binary.as_deref().and_then(|binary| load(ze::Code::Native(binary)).ok()) {
         log::debug!("found kernel {name} in the cache");
         return Ok(Compiled { variant, kernel: Mutex::new(kernel) });
@@ -68,13 +70,13 @@ pub fn build(
             .filter(|roomy| roomy.spill_bytes < kernel.spill_bytes && roomy.max_group_size >= largest_group)
             .unwrap_or(kernel);
     }
-    cache::store(key, || kernel.native_binary().ok());
+    kernel.native_binary().iter().for_each(|binary| cache::store(key, binary));
     Ok(Compiled { variant, kernel: Mutex::new(kernel) })
 }
 
 fn options(device: &ze::Properties, variant: &ptx::Variant) -> std::result::Result<String, &'static str> {
-    // Any pointer may lead into an allocation of more than 4 GiB.
-    let mut options = String::from("-ze-opt-greater-than-4GB-buffer-required");
+    // Any pointer may lead into an allocation of more than 4 GiB, and approximate PTX has its own instructions.
+    let mut options = String::from("-ze-opt-greater-than-4GB-buffer-required -ze-fp32-correctly-rounded-divide-sqrt");
     if variant.uses_f64 && !device.f64 {
         // Intel emulates f64 from Arc A on. On earlier GPUs forced emulation is known to hang.
         if device.generation < (12, 55) {

@@ -1,16 +1,20 @@
-//! Compiled kernels on disk: one file for each, which holds a checksum and then the entry.
+//! Results of compilation on disk, keyed on all that went into them. Each is a file: a checksum, then the value.
 //!
 //! Files appear whole, by renaming, so processes need no lock. Any failure is a miss.
 
 use crate::os;
 use crate::prelude::*;
 use crate::settings::settings;
-use blake3::{Hash, Hasher};
+use blake3::{Hash, Hasher, OUT_LEN};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::LazyLock;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
+
+const REFRESH_AGE: Duration = Duration::from_secs(3600);
 
 fn folder() -> Option<&'static Path> {
     static FOLDER: LazyLock<Option<&Path>> = LazyLock::new(|| {
@@ -21,12 +25,9 @@ fn folder() -> Option<&'static Path> {
     *FOLDER
 }
 
-/// The key of what `device`'s compiler makes of `inputs`.
-pub fn key(device: &Device, inputs: &[&[u8]]) -> Hash {
-    let ze::Properties { name, model, generation, .. } = device.properties();
+pub fn key<'a>(inputs: impl IntoIterator<Item = &'a [u8]>) -> Hash {
     let mut hasher = Hasher::new();
-    hasher.update(format!("{:?}", (device.ze_context.driver.build, name, model, generation)).as_bytes());
-    inputs.iter().for_each(|input| _ = hasher.update(&input.len().to_le_bytes()).update(input));
+    inputs.into_iter().for_each(|input| _ = hasher.update(&input.len().to_le_bytes()).update(input));
     hasher.finalize()
 }
 
@@ -34,20 +35,24 @@ fn checksum(key: Hash, entry: &[u8]) -> Hash {
     blake3::keyed_hash(key.as_bytes(), entry)
 }
 
-pub fn load(key: Hash) -> Option<Vec<u8>> {
+pub fn load<T: DeserializeOwned>(key: Hash) -> Option<T> {
     let path = folder()?.join(key.to_string());
     let file = fs::read(&path).ok()?;
-    let (_, entry) =
-        file.split_first_chunk::<{ blake3::OUT_LEN }>().filter(|(sum, entry)| checksum(key, entry) == **sum)?;
+    let (_, entry) = file.split_first_chunk::<OUT_LEN>().filter(|(sum, entry)| checksum(key, entry) == **sum)?;
     // The oldest files are the first to go, and this one is in use.
-    let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
-    Some(entry.to_vec())
+    if path.metadata().and_then(|it| it.modified()).is_ok_and(|time| time.elapsed().is_ok_and(|age| age > REFRESH_AGE))
+    {
+        let _ = File::options().write(true).open(path).and_then(|file| file.set_modified(SystemTime::now()));
+    }
+    postcard::from_bytes(entry).ok()
 }
 
-pub fn store(key: Hash, entry: impl FnOnce() -> Option<Vec<u8>>) {
-    let Some((folder, entry)) = folder().and_then(|folder| Some((folder, entry()?))) else { return };
+pub fn store(key: Hash, value: &impl Serialize) {
+    let Some((folder, entry)) = folder().and_then(|folder| Some((folder, postcard::to_allocvec(value).ok()?))) else {
+        return;
+    };
     let stored = write_whole(&folder.join(key.to_string()), &[checksum(key, &entry).as_bytes(), &entry]);
-    if let Err(error) = stored.and(trim(folder, (blake3::OUT_LEN + entry.len()) as u64)) {
+    if let Err(error) = stored.and(trim(folder, (OUT_LEN + entry.len()) as u64)) {
         log::info!("cannot cache a kernel in {}: {error}", folder.display());
     }
 }

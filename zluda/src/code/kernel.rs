@@ -1,6 +1,6 @@
 //! One entry point on one device: its attributes, and the variants of it that have been compiled.
 
-use super::{Compiled, LoadError, build};
+use super::{Compiled, LoadError, build, cache};
 use crate::device::{DEFAULT_SHARED_BYTES, MAX_THREADS};
 use crate::os;
 use crate::prelude::*;
@@ -8,11 +8,14 @@ use ptx::Specialisation;
 use std::ffi::CString;
 
 const MAX_TUNED_VARIANTS: usize = 8;
+/// How many variants with different guards the cache keeps for one block shape.
+const CACHE_SLOTS: usize = 8;
 
 pub struct Kernel {
     pub name: CString,
     pub carve_out: AtomicI32,
     ptx: Arc<ptx::Module>,
+    digest: blake3::Hash,
     index: usize,
     device: &'static Device,
     resources: OnceLock<Result<ptx::Resources>>,
@@ -24,11 +27,12 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub(super) fn new(ptx: Arc<ptx::Module>, index: usize, device: &'static Device) -> Self {
+    pub(super) fn new(ptx: Arc<ptx::Module>, digest: blake3::Hash, index: usize, device: &'static Device) -> Self {
         Self {
             name: CString::new(&*ptx.kernels()[index].name).unwrap_or_default(),
             carve_out: (-1).into(),
             ptx,
+            digest,
             index,
             device,
             resources: OnceLock::new(),
@@ -45,7 +49,14 @@ impl Kernel {
     /// Fails for a kernel that can never run.
     pub fn resources(&self) -> Result<ptx::Resources> {
         let analyse = || self.ptx.resources(self.index).map_err(|error| LoadError::from(error).report());
-        *self.resources.get_or_init(|| os::on_own_thread(analyse)?)
+        *self.resources.get_or_init(|| {
+            let key = self.cache_key("resources");
+            cache::load(key).map_or_else(|| os::on_own_thread(analyse)?.inspect(|found| cache::store(key, found)), Ok)
+        })
+    }
+
+    fn cache_key(&self, question: impl std::fmt::Debug) -> blake3::Hash {
+        cache::key([&self.digest.as_bytes()[..], format!("{} {question:?}", self.index).as_bytes()])
     }
 
     pub fn max_threads(&self) -> u32 {
@@ -86,9 +97,30 @@ impl Kernel {
     }
 
     fn compile(&self, launch: &ptx::Launch) -> std::result::Result<Compiled, LoadError> {
-        let translate = |how| self.ptx.compile(self.index, &self.device.target, launch, how);
-        let build = |variant| build::build(self.device, &self.signature().name, variant, launch);
-        if self.variants.read().len() < MAX_TUNED_VARIANTS {
+        let (target, name) = (&self.device.target, &self.signature().name);
+        let tuned = self.variants.read().len() < MAX_TUNED_VARIANTS;
+        let mut keys = (0..CACHE_SLOTS).map(|slot| self.cache_key((target, tuned.then_some(launch.block), slot)));
+        let mut vacant = None;
+        for key in keys.clone() {
+            match cache::load::<ptx::Variant>(key) {
+                Some(variant) if !variant.accepts(launch) => {}
+                cached => match cached.map(|variant| build::build(self.device, name, variant, launch)) {
+                    Some(Ok(code)) => return Ok(code),
+                    _ => _ = vacant.get_or_insert(key),
+                },
+            }
+        }
+
+        let translate = |how| {
+            log::info!("translating kernel {name} ({how:?})");
+            self.ptx.compile(self.index, target, launch, how)
+        };
+        let key = vacant.or(keys.next_back());
+        let build = |variant: ptx::Variant| {
+            build::build(self.device, name, variant.clone(), launch)
+                .inspect(|_| key.into_iter().for_each(|key| cache::store(key, &variant)))
+        };
+        if tuned {
             match build(translate(Specialisation::Tuned)?) {
                 Ok(code) => return Ok(code),
                 Err(error) => log::info!("falling back to general code: {}", error.message),

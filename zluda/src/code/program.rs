@@ -1,6 +1,6 @@
 //! Parsed PTX.
 
-use super::Kernel;
+use super::{Kernel, cache};
 use crate::os;
 use crate::prelude::*;
 use crate::settings::settings;
@@ -44,14 +44,17 @@ impl LoadError {
 
 pub struct Program {
     pub ptx: Arc<ptx::Module>,
+    /// Of the text and of the compiler.
+    digest: blake3::Hash,
     /// By index and device.
     kernels: Mutex<FxHashMap<(usize, CUdevice), Arc<Kernel>>>,
 }
 
 impl Program {
     pub fn link(texts: Vec<String>) -> std::result::Result<Arc<Self>, LoadError> {
+        let digest = cache::key(texts.iter().map(String::as_bytes).chain([env!("COMPILER_ID").as_bytes()]));
         let ptx = os::on_own_thread(|| ptx::Module::link(texts))??;
-        Ok(Arc::new(Self { ptx: Arc::new(ptx), kernels: Mutex::default() }))
+        Ok(Arc::new(Self { ptx: Arc::new(ptx), digest, kernels: Mutex::default() }))
     }
 
     /// # Safety
@@ -85,7 +88,7 @@ impl Program {
     }
 
     pub fn kernel(&self, index: usize, device: &'static Device) -> Arc<Kernel> {
-        let new = || Arc::new(Kernel::new(self.ptx.clone(), index, device));
+        let new = || Arc::new(Kernel::new(self.ptx.clone(), self.digest, index, device));
         self.kernels.lock().entry((index, device.ordinal)).or_insert_with(new).clone()
     }
 }

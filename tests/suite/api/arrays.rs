@@ -1,0 +1,97 @@
+//! Arrays, and texture and surface objects. `programs/textures.cu` samples them.
+
+use super::*;
+
+fn shape([width, height, depth]: [usize; 3], flags: u32) -> CUDA_ARRAY3D_DESCRIPTOR {
+    let format = CU_AD_FORMAT_UNSIGNED_INT8;
+    CUDA_ARRAY3D_DESCRIPTOR { Width: width, Height: height, Depth: depth, Format: format, NumChannels: 2, Flags: flags }
+}
+
+#[test]
+fn shapes_are_checked() {
+    fresh(|| {
+        let (layered, cube) = (CUDA_ARRAY3D_LAYERED, CUDA_ARRAY3D_CUBEMAP);
+        for (size, flags) in
+            [([8, 0, 0], 0), ([8, 4, 2], 0), ([8, 0, 3], layered), ([4, 4, 6], cube), ([4, 4, 12], layered | cube)]
+        {
+            let back: CUDA_ARRAY3D_DESCRIPTOR =
+                get!(cuArray3DGetDescriptor_v2(_, get!(cuArray3DCreate_v2(_, &shape(size, flags)))));
+            expect!(([back.Width, back.Height, back.Depth], back.Flags), (size, flags));
+        }
+        for (size, flags) in [
+            ([0, 0, 0], 0),
+            ([8, 0, 3], 0),
+            ([8, 4, 0], layered),
+            ([4, 5, 6], cube),
+            ([4, 4, 7], cube),
+            ([1 << 20, 4, 0], 0),
+        ] {
+            expect!((size, call!(cuArray3DCreate_v2(unused(), &shape(size, flags)))), (size, CUDA_ERROR_INVALID_VALUE));
+        }
+        let three_channels = CUDA_ARRAY3D_DESCRIPTOR { NumChannels: 3, ..shape([8, 0, 0], 0) };
+        statuses!(cuArray3DCreate_v2(unused(), &three_channels) => CUDA_ERROR_INVALID_VALUE);
+    });
+}
+
+#[test]
+fn levels_halve() {
+    fresh(|| {
+        for (flags, expected) in [(0, [[5, 2, 2], [1, 1, 1]]), (CUDA_ARRAY3D_LAYERED, [[5, 2, 4], [1, 1, 4]])] {
+            let array = get!(cuMipmappedArrayCreate(_, &shape([10, 5, 4], flags), 99));
+            let size = |level| {
+                let it: CUDA_ARRAY3D_DESCRIPTOR =
+                    get!(cuArray3DGetDescriptor_v2(_, get!(cuMipmappedArrayGetLevel(_, array, level))));
+                [it.Width, it.Height, it.Depth]
+            };
+            expect!([1, 3].map(size), expected);
+            statuses!(cuMipmappedArrayGetLevel(unused(), array, 4) => CUDA_ERROR_INVALID_VALUE, cuMipmappedArrayDestroy(array) => CUDA_SUCCESS);
+        }
+    });
+}
+
+#[test]
+fn copies_go_in_and_out() {
+    fresh(|| {
+        let [first, second]: [CUarray; 2] = [0; 2].map(|_| get!(cuArray3DCreate_v2(_, &shape([8, 0, 0], 0))));
+        let (source, block, mut back) = (copies::counting(16), zeroed(4), [0_u8; 6]);
+        ok! {
+            cuMemcpyHtoA_v2(first, 0, source.as_ptr().cast(), 16),
+            cuMemcpyAtoA_v2(second, 2, first, 8, 6),
+            cuMemcpyAtoH_v2(pointer(&mut back), second, 2, 6),
+            cuMemcpyAtoD_v2(block, first, 12, 4),
+        }
+        expect!((back, download(block, 4)), ([8, 9, 10, 11, 12, 13], vec![12, 13, 14, 15]));
+        statuses!(cuMemcpyHtoA_v2(first, 8, source.as_ptr().cast(), 16) => CUDA_ERROR_INVALID_VALUE, cuArrayDestroy(first) => CUDA_SUCCESS);
+    });
+}
+
+#[test]
+fn objects_give_their_descriptions_back() {
+    fresh(|| {
+        let mut resource = CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_ARRAY, ..Default::default() };
+        resource.res.array.hArray = get!(cuArray3DCreate_v2(_, &shape([8, 8, 0], CUDA_ARRAY3D_SURFACE_LDST)));
+        let sampling = CUDA_TEXTURE_DESC { filterMode: CU_TR_FILTER_MODE_LINEAR, ..Default::default() };
+        let (texture, surface) =
+            (get!(cuTexObjectCreate(_, &resource, &sampling, null())), get!(cuSurfObjectCreate(_, &resource)));
+        let (described, sampled): (CUDA_RESOURCE_DESC, CUDA_TEXTURE_DESC) =
+            (get!(cuSurfObjectGetResourceDesc(_, surface)), get!(cuTexObjectGetTextureDesc(_, texture)));
+        expect!((described.resType, sampled.filterMode), (CU_RESOURCE_TYPE_ARRAY, CU_TR_FILTER_MODE_LINEAR));
+        ok!(cuTexObjectDestroy(texture), cuSurfObjectDestroy(surface));
+
+        resource = CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_PITCH2D, ..Default::default() };
+        let (address, format) = (zeroed(4096), CU_AD_FORMAT_FLOAT);
+        for (offset, pitch, status) in
+            [(0, 64, CUDA_SUCCESS), (4, 64, CUDA_ERROR_INVALID_VALUE), (0, 36, CUDA_ERROR_INVALID_VALUE)]
+        {
+            resource.res.pitch2D = CUDA_RESOURCE_DESC_v1_1_4 {
+                devPtr: address + offset,
+                format,
+                numChannels: 1,
+                width: 8,
+                height: 8,
+                pitchInBytes: pitch,
+            };
+            statuses!(cuTexObjectCreate(unused(), &resource, &sampling, null()) => status);
+        }
+    });
+}

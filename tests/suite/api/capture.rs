@@ -1,0 +1,125 @@
+//! Stream capture.
+
+use super::graphs::{counts, instantiate};
+use super::streams::digits;
+use super::*;
+
+fn begin(stream: CUstream) {
+    ok!(cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+}
+
+fn end(stream: CUstream) -> CUgraph {
+    get!(cuStreamEndCapture(stream; _))
+}
+
+fn status(stream: CUstream) -> CUstreamCaptureStatus {
+    get!(cuStreamIsCapturing(stream; _))
+}
+
+#[test]
+fn captured_work_runs_only_when_replayed() {
+    fresh(|| {
+        let ((digit, address), stream) = (digits(), new_stream());
+        begin(stream);
+        [1, 2].into_iter().for_each(|value| apply(digit, stream, address, value));
+        expect!(status(stream), CU_STREAM_CAPTURE_STATUS_ACTIVE);
+        let graph = end(stream);
+        expect!((word(address), counts(graph), status(stream)), (0, [2, 1, 1], CU_STREAM_CAPTURE_STATUS_NONE));
+        let executable = instantiate(graph);
+        ok!(cuGraphDestroy(graph), cuGraphLaunch(executable, stream), cuGraphLaunch(executable, new_stream()));
+        ok!(cuGraphLaunch(executable, DEFAULT), cuGraphExecDestroy(executable));
+        expect!(word(address), 121212);
+    });
+}
+
+#[test]
+fn events_fork_and_join() {
+    fresh(|| {
+        let ((digit, address), side, [main, branch], event) =
+            (digits(), zeroed(4), [0; 2].map(|_| new_stream()), new_event());
+        begin(main);
+        ok!(cuMemsetD32Async(address, 1, 1, main), cuEventRecord(event, main), cuStreamWaitEvent(branch, event, 0));
+        apply(digit, main, side, 7);
+        apply(digit, branch, address, 2);
+        expect!(status(branch), CU_STREAM_CAPTURE_STATUS_ACTIVE);
+        ok!(cuEventRecord(event, branch), cuStreamWaitEvent(main, event, 0));
+        let (mut graph, mut nodes, mut count) = (CUgraph(0), null(), 0);
+        ok!(cuStreamGetCaptureInfo_v2(main, unused(), unused(), &mut graph, &mut nodes, &mut count));
+        apply(digit, main, address, 3);
+        expect!(
+            (end(main), count, counts(graph), status(branch)),
+            (graph, 2, [4, 1, 4], CU_STREAM_CAPTURE_STATUS_NONE)
+        );
+        ok!(cuGraphLaunch(instantiate(graph), main));
+        expect!([address, side].map(word), [123, 7]);
+    });
+}
+
+#[test]
+fn illegal_calls_invalidate_a_capture() {
+    fresh(|| {
+        let ((digit, address), stream, other, event) =
+            (digits(), get!(cuStreamCreate(_, 0)), new_stream(), new_event());
+        let recorded = new_event();
+        ok!(cuEventRecord(recorded, other));
+        let unsupported = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+        let cases: [(&dyn Fn() -> CUresult, CUresult); 7] = [
+            (&|| call!(cuStreamSynchronize(stream)), unsupported),
+            (&|| call!(cuStreamQuery(stream)), unsupported),
+            (&|| call!(cuCtxSynchronize()), unsupported),
+            (&|| call!(cuMemAlloc_v2(unused(), 4)), unsupported),
+            (&|| call!(cuMemsetD8Async(address, 0, 4, DEFAULT)), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT),
+            (&|| call!(cuEventQuery(event)), CUDA_ERROR_CAPTURED_EVENT),
+            (&|| call!(cuStreamWaitEvent(stream, recorded, 0)), CUDA_ERROR_STREAM_CAPTURE_ISOLATION),
+        ];
+        for (index, (illegal, error)) in cases.into_iter().enumerate() {
+            begin(stream);
+            ok!(cuEventRecord(event, stream));
+            expect!((index, illegal(), status(stream)), (index, error, CU_STREAM_CAPTURE_STATUS_INVALIDATED));
+            let (later, mut graph) = (launch(digit, [ONE, ONE], 0, stream, &[&address, &1_u32]), CUgraph(1));
+            expect!([later, call!(cuStreamEndCapture(stream, &mut graph))], [CUDA_ERROR_STREAM_CAPTURE_INVALIDATED; 2]);
+            expect!(graph, CUgraph(0));
+        }
+
+        statuses! {
+            cuStreamBeginCapture_v2(DEFAULT, CU_STREAM_CAPTURE_MODE_GLOBAL) => unsupported,
+            cuStreamEndCapture(stream, unused()) => CUDA_ERROR_ILLEGAL_STATE,
+            cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_RELAXED) => CUDA_SUCCESS,
+            cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_RELAXED) => CUDA_ERROR_ILLEGAL_STATE,
+            cuMemAlloc_v2(unused(), 4) => CUDA_SUCCESS,
+            cuEventRecord(event, stream) => CUDA_SUCCESS,
+            cuStreamWaitEvent(other, event, 0) => CUDA_SUCCESS,
+            cuMemsetD8Async(address, 0, 4, other) => CUDA_SUCCESS,
+            cuStreamEndCapture(stream, unused()) => CUDA_ERROR_STREAM_CAPTURE_UNJOINED,
+        }
+    });
+}
+
+#[test]
+fn a_graph_allocates_and_frees() {
+    fresh(|| {
+        let ((digit, result), stream) = (digits(), new_stream());
+        for frees in [true, false] {
+            begin(stream);
+            let address = get!(cuMemAllocAsync(_, 4, stream));
+            ok!(cuMemsetD32Async(address, 4, 1, stream));
+            apply(digit, stream, address, u32::from(frees));
+            ok!(
+                cuMemcpyDtoDAsync_v2(result, address, 4, stream),
+                cuMemFreeAsync(if frees { address } else { 0 }, stream)
+            );
+            let graph = end(stream);
+            let executable = instantiate(graph);
+            ok!(cuGraphLaunch(executable, stream));
+            expect!(word(result), 40 + u32::from(frees));
+            statuses! {
+                cuGraphClone(unused(), graph) => CUDA_ERROR_NOT_SUPPORTED,
+                cuGraphLaunch(executable, stream) => if frees { CUDA_SUCCESS } else { CUDA_ERROR_INVALID_VALUE },
+            }
+            ok!(cuGraphExecDestroy(executable), cuGraphDestroy(graph));
+            if !frees {
+                expect!((word(address), call!(cuMemFree_v2(address))), (40, CUDA_SUCCESS));
+            }
+        }
+    });
+}

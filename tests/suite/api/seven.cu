@@ -1,0 +1,1 @@
+extern "C" __global__ void seven(int *word) { *word = 7; }
