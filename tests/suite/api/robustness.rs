@@ -183,7 +183,7 @@ fn absurd_modules_are_answered_at_once() {
             kernel(&("{".repeat(1_000_000) + &"}".repeat(1_000_000))),
             kernel(".reg .b32 %r<4000000000>; mov.u32 %r4000000000, 0;"),
             format!("{HEADER}.global .b8 huge[1000000000000000];\0").into_bytes(),
-            [&KERNELS.as_bytes()[..KERNELS.len() / 2], b"\0"].concat(),
+            [&KERNELS.as_bytes()[..KERNELS.len() - 2], b"\0"].concat(),
             fatbin([1 | 64 << 32, 8, 8, 80 << 32, 0, 0x8000, 0, 1 << 50]),
             fatbin([1 | 64 << 32, u64::MAX, 0, 80 << 32, 0, 0, 0, 0]),
         ];
