@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result};
 use cuda_client::Context;
 
 const PATIENCE: Duration = Duration::from_secs(60);
-const QUOTED_LINES: usize = 6;
+const QUOTED_LINES: usize = 20;
 
 /// Sets verdicts apart from whatever else a worker prints.
 const MARK: &str = "verdict=";
@@ -40,7 +40,7 @@ impl Supervisor {
         Self { command, worker: None }
     }
 
-    /// A failure ends with the first lines that the worker printed during the job.
+    /// A failure ends with the last lines that the worker printed during the job.
     pub fn run(&mut self, job: usize) -> Result<Failure> {
         let mut worker = self.worker.take().map_or_else(|| Worker::start(&mut self.command), Ok)?;
         // A worker that is already dead shows below, as a closed channel.
@@ -54,7 +54,7 @@ impl Supervisor {
                         self.worker = (!spoiled).then_some(worker);
                         break failure;
                     }
-                    None if !line.is_empty() && printed.len() < QUOTED_LINES => printed.push(format!("\n    {line}")),
+                    None if !line.is_empty() => printed.push(format!("\n    {line}")),
                     None => {}
                 },
                 Err(RecvTimeoutError::Timeout) => break Some(format!("no result after {PATIENCE:?}")),
@@ -63,7 +63,7 @@ impl Supervisor {
                 }
             }
         };
-        Ok(failure.map(|failure| failure + &printed.concat()))
+        Ok(failure.map(|failure| failure + &printed[printed.len().saturating_sub(QUOTED_LINES)..].concat()))
     }
 }
 

@@ -52,9 +52,11 @@ struct Generator {
     block_size: Operand,
     /// Whether the threads of a block have consecutive `in_grid` numbers.
     consecutive: bool,
+    omitted: u64,
 }
 
-pub fn kernel(seed: u64) -> Kernel {
+/// Bit `n` of `omitted` leaves out the `n`th random statement, and changes nothing else.
+pub fn kernel(seed: u64, omitted: u64) -> Kernel {
     use Feature::*;
     let mut rng = Rng::with_seed(seed);
     let all = [Branches, Loops, Exits, LookUps, Global, Shared, Local, Generic, Calls, Atomics, Barriers, Warps];
@@ -70,6 +72,7 @@ pub fn kernel(seed: u64) -> Kernel {
         in_grid: zero,
         block_size: zero,
         consecutive,
+        omitted,
     };
     generator.prologue();
     for _ in 0..1 + seed % 12 {
@@ -245,6 +248,15 @@ impl Generator {
     }
 
     fn statement(&mut self, at: Position) {
+        let is_omitted = self.omitted.unbounded_shr(self.kernel.random_statements) & 1 != 0;
+        self.kernel.random_statements += 1;
+        let written = self.nested(|this| this.random_statement(at));
+        if !is_omitted {
+            self.out.extend(written);
+        }
+    }
+
+    fn random_statement(&mut self, at: Position) {
         let feature = self.rng.choice(self.features.clone()).filter(|_| self.rng.u32(..6) != 0);
         match feature {
             Some(Feature::Branches) if at.depth < 3 => self.branch(at),

@@ -152,6 +152,7 @@ pub struct Window {
 #[derive(Default)]
 pub struct Kernel {
     pub body: Vec<Statement>,
+    pub random_statements: u32,
     pub variables: usize,
     /// Scalar 0 is the number of threads in the grid, and scalars that no pointer names are free.
     pub scalars: usize,

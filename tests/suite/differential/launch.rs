@@ -3,7 +3,7 @@
 //! A wrapping launch makes 32-bit index arithmetic overflow, and biases each pointer so that the wrapped indices are
 //! in bounds. Code that assumed otherwise misses by gigabytes.
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use fastrand::Rng;
 use tests::{Argument, Buffer, Context};
 
@@ -132,18 +132,16 @@ impl Trial<'_> {
         let mut function = self.function;
         function.dynamic_shared_bytes = if self.kernel.dynamic_shared { 4 * SHARED_COLUMNS * SHARED_ROWS } else { 0 };
         let Inputs { grid, block, view_columns, .. } = inputs;
-        let launch = format!("grid {grid:?}, block {block:?}, views at columns {view_columns:?}, scalars {scalars:x?}");
-        if std::env::var_os("ZLUDA_TEST_FILTER").is_some() {
-            eprintln!("{launch}");
-        }
+        // The supervisor quotes this if the job fails, even by a crash.
+        eprintln!("grid {grid:?}, block {block:?}, views at columns {view_columns:?}, scalars {scalars:x?}");
         // SAFETY: the model has shown every access to be in bounds.
         unsafe { function.launch(grid, block, &arguments)? };
-        let got = memory.read().with_context(|| launch.clone())?;
+        let got = memory.read()?;
         let mut wrong = (0..got.len()).filter(|&index| got[index] != expected.global[index]);
         if let Some(index) = wrong.next() {
             let (column, row, count) = (index as u32 / threads, index as u32 % threads, wrong.count() + 1);
             let (got, want) = (got[index], expected.global[index]);
-            bail!("{count} words wrong; column {column}, row {row} is {got:#x}, expected {want:#x}; {launch}");
+            bail!("{count} words wrong; column {column}, row {row} is {got:#x}, expected {want:#x}");
         }
         Ok(())
     }
