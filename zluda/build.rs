@@ -27,7 +27,8 @@ fn hash_sources(path: &Path, hasher: &mut DefaultHasher) {
 fn link_names() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let build = out.ancestors().find(|folder| folder.ends_with("build")).expect("OUT_DIR is under `build`");
-    for link in ["libcuda.so.1", "libcuda.so"].map(|name| build.with_file_name(name)) {
+    for link in ["libcuda.so.1", "libcuda.so", "libnvidia-ml.so.1", "libnvidia-ml.so"] {
+        let link = build.with_file_name(link);
         #[cfg(unix)]
         if !link.is_symlink() {
             std::os::unix::fs::symlink("libnvcuda.so", &link).expect("the profile folder is writable");

@@ -150,6 +150,16 @@ impl Device {
     }
 }
 
+/// The domain, bus and device in a text such as `0000:03:00.0`.
+pub fn pci_address(text: &str) -> Option<[u32; 3]> {
+    let numbers = text.split('.').next()?.split(':').map(|number| u32::from_str_radix(number, 16).ok());
+    match numbers.collect::<Option<Vec<_>>>()?[..] {
+        [domain, bus, slot] => Some([domain, bus, slot]),
+        [bus, slot] => Some([0, bus, slot]),
+        _ => None,
+    }
+}
+
 fn target_for(device: &ze::Properties) -> Target {
     // A GPU gathers and has hardware approximations. A device whose threads each run a whole group is a vectorised loop.
     let is_loop = device.hardware_threads_per_core == 1;

@@ -13,6 +13,7 @@ mod error;
 mod graph;
 mod handle;
 mod memory;
+mod nvml;
 mod os;
 mod settings;
 mod work;

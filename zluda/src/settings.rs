@@ -21,18 +21,9 @@ pub struct Settings {
 /// They are read once, at the first call that needs one.
 pub fn settings() -> &'static Settings {
     static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
-        device_kind: read("ZLUDA_DEVICE", "gpu or cpu", |kind| match kind {
-            "gpu" => Some(DeviceKind::Gpu),
-            "cpu" => Some(DeviceKind::Cpu),
-            _ => None,
-        }),
+        device_kind: device_kind(),
         target: read("ZLUDA_TARGET", &ptx::Target::NAMES.join(", "), ptx::Target::named),
-        architecture: read("ZLUDA_COMPUTE_CAPABILITY", "a version such as 8.6", |version| {
-            let (major, minor) = version.split_once('.')?;
-            let [major, minor] = [major.parse::<u8>().ok()?, minor.parse().ok()?].map(u32::from);
-            (major > 0 && minor < 10).then_some(major * 10 + minor)
-        })
-        .unwrap_or(80),
+        architecture: architecture(),
         spirv_folder: std::env::var_os("ZLUDA_SPIRV_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from),
         visible_devices: std::env::var("CUDA_VISIBLE_DEVICES").ok(),
         launch_blocking: switch("CUDA_LAUNCH_BLOCKING"),
@@ -41,6 +32,23 @@ pub fn settings() -> &'static Settings {
         cache_bytes: read("CUDA_CACHE_MAXSIZE", "a number of bytes", |bytes| bytes.parse().ok()).unwrap_or(1 << 30),
     });
     &SETTINGS
+}
+
+pub fn device_kind() -> Option<DeviceKind> {
+    read("ZLUDA_DEVICE", "gpu or cpu", |kind| match kind {
+        "gpu" => Some(DeviceKind::Gpu),
+        "cpu" => Some(DeviceKind::Cpu),
+        _ => None,
+    })
+}
+
+pub fn architecture() -> u32 {
+    read("ZLUDA_COMPUTE_CAPABILITY", "a version such as 8.6", |version| {
+        let (major, minor) = version.split_once('.')?;
+        let [major, minor] = [major.parse::<u8>().ok()?, minor.parse().ok()?].map(u32::from);
+        (major > 0 && minor < 10).then_some(major * 10 + minor)
+    })
+    .unwrap_or(80)
 }
 
 fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {

@@ -42,13 +42,7 @@ pub unsafe fn cuDeviceGetPCIBusId(text: *mut c_char, size: i32, device: &Device)
 }
 
 pub fn cuDeviceGetByPCIBusId(out: &mut CUdevice, text: &CStr) -> Result {
-    let text = text.to_string_lossy();
-    let numbers = text.split('.').next().unwrap_or_default().split(':').map(|number| u32::from_str_radix(number, 16));
-    let pci = match numbers.collect::<std::result::Result<Vec<_>, _>>().as_deref() {
-        Ok(&[domain, bus, slot]) => [domain, bus, slot],
-        Ok(&[bus, slot]) => [0, bus, slot],
-        _ => return Err(InvalidValue),
-    };
+    let pci = crate::device::pci_address(&text.to_string_lossy()).ok_or(InvalidValue)?;
     *out = devices()?.iter().find(|device| device.properties().pci == pci).ok_or(InvalidDevice)?.ordinal;
     Ok(())
 }
