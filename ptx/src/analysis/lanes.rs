@@ -79,12 +79,20 @@ impl Shape {
 pub struct Lanes<'f> {
     function: &'f Function,
     among: Among,
+    guesses_joins: bool,
     shapes: SecondaryMap<Value, Shape>,
 }
 
 impl<'f> Lanes<'f> {
     pub fn analyse(function: &'f Function, cfg: &Cfg, among: Among) -> SecondaryMap<Value, Shape> {
-        let mut lanes = Self { function, among, shapes: SecondaryMap::with_capacity(function.values.len()) };
+        Self::given(function, cfg, among, None)
+    }
+
+    /// `varying` lists all the values that branches make vary, in place of the usual guess.
+    pub fn given(function: &'f Function, cfg: &Cfg, among: Among, varying: Option<&[Value]>) -> SecondaryMap<Value, Shape> {
+        let shapes = SecondaryMap::with_capacity(function.values.len());
+        let mut lanes = Self { function, among, shapes, guesses_joins: varying.is_none() };
+        varying.unwrap_or_default().iter().for_each(|&value| lanes.shapes[value] = Varying);
         for (value, inst) in function.values.iter().filter(|(_, inst)| inst.op.is_placeless()) {
             lanes.shapes[value] = lanes.of_placeless(inst.op);
         }
@@ -109,7 +117,7 @@ impl<'f> Lanes<'f> {
         let (function, data, mut changed) = (self.function, &self.function.blocks[block], false);
         // Where the arms of a varying branch join, each thread brings its own arm's value.
         let fork = dominators.parent(block).and_then(|parent| function.blocks[parent].terminator.condition());
-        let is_join = fork.is_some_and(|condition| self.shapes[condition] == Varying) && !cfg.is_loop_header(block);
+        let is_join = self.guesses_joins && fork.is_some_and(|condition| self.shapes[condition] == Varying) && !cfg.is_loop_header(block);
         for (index, &parameter) in data.parameters.iter().enumerate() {
             let defined = cfg.incoming(function, block, index).filter(|&(_, arg)| function[arg].op != Op::Undefined);
             let shape =
@@ -155,6 +163,7 @@ impl<'f> Lanes<'f> {
         match inst.op {
             Op::Binary(op) => self.of_binary(op, inst.args[0], inst.args[1]),
             Op::Compare(op) if self.compares_bases(op, inst.args[0], inst.args[1]) => UNIFORM,
+            Op::Escaped => shape(0),
             Op::Select if shape(0).is_uniform() => shape(1).meet(shape(2)),
             Op::Unary(Unary::Truncate) if let Strided { stride, zeros, .. } = shape(0) => {
                 if inst.ty == Type::B32 || stride == 0 { strided(stride, zeros, true) } else { Varying }

@@ -2,8 +2,12 @@
 
 mod divergence;
 mod lanes;
+mod loops;
+mod vectors;
 mod waits;
 
 pub use divergence::Divergence;
 pub use lanes::{Among, Lanes, Shape};
+pub use loops::Loops;
+pub use vectors::Vectors;
 pub use waits::Waits;

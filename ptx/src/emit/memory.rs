@@ -19,11 +19,6 @@ pub struct Areas {
     local_unit: Option<Kind>,
 }
 
-/// The type of the elements that an access moves.
-fn element(function: &Function, inst: &Inst) -> Type {
-    inst.args.get(2).map_or(inst.ty, |&value| function[value].ty)
-}
-
 impl Emitter<'_> {
     /// The type and id of the argument for shared memory, if any is used. Its type asks for the widest alignment.
     pub(super) fn shared_parameter(&mut self, cfg: &Cfg) -> Option<(Word, Word)> {
@@ -38,9 +33,9 @@ impl Emitter<'_> {
         let function = self.function;
         let local_accesses = function.insts(&cfg.order).filter(|(.., inst)| inst.op.space() == Some(Space::Local));
         let mut types = local_accesses
-            .map(|(_, value, inst)| (element(function, inst), self.is_float[*inst.args.get(2).unwrap_or(&value)]));
+            .map(|(_, value, inst)| (function.element_type(inst), self.is_float[*inst.args.get(2).unwrap_or(&value)]));
         if let Some((first, is_float)) = types.next() {
-            let is_common = types.all(|(ty, _)| ty == first);
+            let is_common = function.width == 0 && types.all(|(ty, _)| ty == first);
             let unit = if is_common { first } else { Type::B8 };
             let kind = Kind::scalar(unit, is_common && is_float);
             let (ty, length) =
@@ -49,7 +44,7 @@ impl Emitter<'_> {
             let pointer = self.w.ty(Kind::Pointer(StorageClass::Function, array));
             self.memory.local = self.w.value(Spirv::Variable, pointer, [StorageClass::Function.into()]);
             self.memory.local_unit = Some(kind);
-            self.w.module.decorate(self.memory.local, Decoration::Alignment, [Operand::LiteralBit32(16)]);
+            self.w.module.decorate(self.memory.local, Decoration::Alignment, [Operand::LiteralBit32(function.width.max(8) * 2)]);
         }
         if let Some(shared) = shared {
             let bytes = self.byte_pointer(StorageClass::Workgroup);
@@ -62,8 +57,13 @@ impl Emitter<'_> {
         self.w.ty(Kind::Pointer(class, byte))
     }
 
-    fn pointer(&mut self, space: Space, inst: &Inst, pointee: Word) -> Word {
-        let (address, offset) = (self.integer(inst.args[0]), inst.args[1]);
+    pub(super) fn pointer(&mut self, space: Space, inst: &Inst, pointee: Word, more_bytes: u32) -> Word {
+        let (mut address, offset) = (self.integer(inst.args[0]), inst.args[1]);
+        if more_bytes > 0 {
+            let kind = Kind::Integer(self.function[offset].ty);
+            let (ty, more) = (self.w.ty(kind), self.w.constant(kind, more_bytes.into()));
+            address = self.w.of_ids(Spirv::IAdd, ty, &[address, more]);
+        }
         let class = match space {
             Space::Shared => StorageClass::Workgroup,
             Space::Local => StorageClass::Function,
@@ -99,13 +99,13 @@ impl Emitter<'_> {
 
     /// The type that is moved, the pointer to it, and the access's operands.
     fn place(&mut self, access: Access, inst: &Inst, is_float: bool) -> (Word, Word, [Operand; 2]) {
-        let element = element(self.function, inst);
+        let element = self.function.element_type(inst);
         let scalar = self.w.ty(Kind::scalar(element, is_float));
         let ty = if access.count == 1 { scalar } else { self.w.ty(Kind::Vector(scalar, access.count.into())) };
         let flags =
             if access.volatile { MemoryAccess::ALIGNED | MemoryAccess::VOLATILE } else { MemoryAccess::ALIGNED };
         let alignment = (element.bytes() * u32::from(access.count)).min(16);
-        (ty, self.pointer(access.space, inst, ty), [flags.into(), Operand::LiteralBit32(alignment)])
+        (ty, self.pointer(access.space, inst, ty, 0), [flags.into(), Operand::LiteralBit32(alignment)])
     }
 
     pub(super) fn load(&mut self, access: Access, value: Value, inst: &Inst) -> Word {
@@ -123,12 +123,12 @@ impl Emitter<'_> {
     }
 
     pub(super) fn atomic(&mut self, atomic: Atomic, inst: &Inst) -> Word {
-        let (element, is_float) = (element(self.function, inst), atomic.op == AtomicOp::FloatAdd);
+        let (element, is_float) = (self.function.element_type(inst), atomic.op == AtomicOp::FloatAdd);
         if element == Type::B64 {
             self.w.require(Capability::Int64Atomics);
         }
         let ty = self.w.ty(Kind::scalar(element, is_float));
-        let pointer = self.pointer(atomic.space, inst, ty);
+        let pointer = self.pointer(atomic.space, inst, ty, 0);
         let within = if atomic.space == Space::Shared { Scope::Block } else { atomic.scope };
         let mut ids = vec![pointer, self.w.word(scope(within)), self.w.word(semantics(atomic.acquire, atomic.release))];
         let mut operands = self.operands(&inst.args[2..], is_float);

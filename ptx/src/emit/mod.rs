@@ -4,9 +4,11 @@ mod arithmetic;
 mod collectives;
 mod floats;
 mod memory;
+mod rows;
 mod writer;
 
 use crate::Argument;
+use crate::analysis::Vectors;
 use crate::error::{Result, internal};
 use crate::ir::*;
 use crate::passes::Mapping;
@@ -26,7 +28,10 @@ struct Emitter<'f> {
     w: Writer,
     /// Whether each value is held as a float.
     is_float: SecondaryMap<Value, bool>,
-    ids: SecondaryMap<Value, Word>,
+    is_vector: SecondaryMap<Value, bool>,
+    /// The part of a vector that is being written.
+    part: Option<usize>,
+    ids: SecondaryMap<Value, [Word; rows::MOST_PARTS]>,
     memory: memory::Areas,
 }
 
@@ -46,7 +51,9 @@ pub fn emit(function: &Function, mapping: &Mapping, name: &str) -> Result<Emitte
         function,
         w: Writer::new(),
         is_float: floats::choose(function, &cfg),
-        ids: SecondaryMap::with_capacity(function.values.len()),
+        is_vector: Vectors::new(function, &cfg).values,
+ part: None,
+ ids: SecondaryMap::with_capacity(function.values.len()),
         memory: memory::Areas::default(),
     };
     let inputs = function.used_inputs(&cfg);
@@ -74,9 +81,9 @@ impl Emitter<'_> {
         let (mut arguments, mut parameters) = (Vec::new(), Vec::new());
         for &(value, input) in inputs {
             if let Input::Argument(argument) = input {
-                self.ids[value] = self.w.module.id();
+                self.ids[value][0] = self.w.module.id();
                 arguments.push(argument);
-                parameters.push((self.type_of(value), self.ids[value]));
+                parameters.push((self.type_of(value), self.ids[value][0]));
             }
         }
         let shared = self.shared_parameter(cfg);
@@ -99,6 +106,10 @@ impl Emitter<'_> {
         for &(value, input) in inputs {
             let (built_in, axis) = match input {
                 Input::Argument(_) => continue,
+                Input::LocalId(0) if self.is_vector[value] => {
+                    self.each_part(value, |this, part| this.ids[value][part] = this.w.lane_numbers(part as u32));
+                    continue;
+                }
                 Input::LocalId(axis) => (BuiltIn::LocalInvocationId, axis),
                 Input::WideLocalId => (BuiltIn::LocalInvocationId, 0),
                 Input::GroupId(axis) => (BuiltIn::WorkgroupId, axis),
@@ -112,7 +123,7 @@ impl Emitter<'_> {
             });
             let wide = self.w.extract(long, vector, axis.into());
             let ty = self.w.ty(Kind::Integer(self.function[value].ty));
-            self.ids[value] = if ty == long { wide } else { self.w.of_ids(Spirv::UConvert, ty, &[wide]) };
+            self.ids[value][0] = if ty == long { wide } else { self.w.of_ids(Spirv::UConvert, ty, &[wide]) };
             self.is_float[value] = false;
         }
         Ok(variables.iter().map(|known| known.1).collect())
@@ -123,14 +134,19 @@ impl Emitter<'_> {
         let mut written = SecondaryMap::<Block, Written>::with_capacity(function.blocks.len());
         for &block in &cfg.order {
             written[block].label = self.w.module.id();
-            function.blocks[block].parameters.iter().for_each(|&parameter| self.ids[parameter] = self.w.module.id());
+            for &parameter in &function.blocks[block].parameters {
+                self.each_part(parameter, |this, part| this.ids[parameter][part] = this.w.module.id());
+            }
         }
         self.w.statement(Spirv::Branch, [IdRef(written[Function::ENTRY].label)]);
         let prologue = std::mem::take(&mut self.w.words);
         for &block in &cfg.order {
             let start = self.w.words.len();
             for &value in &function.blocks[block].insts {
-                self.instruction(value, &function[value])?;
+                for part in 0..self.parts(value) {
+                    let vector_part = self.is_vector[value].then_some(part);
+                    self.ids[value][part] = self.in_part(vector_part, |this| this.instruction(value, &function[value]))?;
+                }
             }
             self.terminator(block, &mut written);
             written[block].words = start..self.w.words.len();
@@ -139,12 +155,14 @@ impl Emitter<'_> {
         for &block in &cfg.order {
             let Written { label, words, incoming } = &written[block];
             self.w.write(Spirv::Label, None, Some(*label), []);
-            for (index, &parameter) in function.blocks[block].parameters.iter().enumerate() {
-                let (ty, pairs) = (
-                    self.type_of(parameter),
-                    incoming.iter().flat_map(|(from, args)| [IdRef(args[index]), IdRef(*from)]),
-                );
-                self.w.write(Spirv::Phi, Some(ty), Some(self.ids[parameter]), pairs);
+            let mut index = 0;
+            for &parameter in &function.blocks[block].parameters {
+                self.each_part(parameter, |this, part| {
+                    let pairs = incoming.iter().flat_map(|(from, args)| [IdRef(args[index]), IdRef(*from)]);
+                    let ty = this.type_of(parameter);
+                    this.w.write(Spirv::Phi, Some(ty), Some(this.ids[parameter][part]), pairs);
+                    index += 1;
+                });
             }
             self.w.words.extend_from_slice(&bodies[words.clone()]);
         }
@@ -157,12 +175,11 @@ impl Emitter<'_> {
         // A phi has one value for each block, so a second edge to the same place goes by way of another.
         let detour = matches!(terminator.edges(), [first, second] if first.to == second.to).then(|| self.w.module.id());
         for (edge, from) in terminator.edges().iter().zip([None, detour]) {
-            let args = edge
-                .args
-                .iter()
-                .zip(&function.blocks[edge.to].parameters)
-                .map(|(&arg, &parameter)| self.operand(arg, self.is_float[parameter]));
-            let incoming = (from.unwrap_or(written[block].label), args.collect());
+            let mut args = Vec::new();
+            for (&arg, &parameter) in edge.args.iter().zip(&function.blocks[edge.to].parameters) {
+                self.each_part(parameter, |this, _| args.push(this.operand(arg, this.is_float[parameter])));
+            }
+            let incoming = (from.unwrap_or(written[block].label), args);
             written[edge.to].incoming.push(incoming);
         }
         match terminator {
@@ -182,8 +199,8 @@ impl Emitter<'_> {
         }
     }
 
-    fn instruction(&mut self, value: Value, inst: &Inst) -> Result<()> {
-        self.ids[value] = match inst.op {
+    fn instruction(&mut self, value: Value, inst: &Inst) -> Result<Word> {
+ Ok(match inst.op {
             Op::Binary(op) => self.binary(op, inst),
             Op::Compare(op) => self.compare(op, inst),
             Op::Select => self.select(value, inst),
@@ -194,16 +211,16 @@ impl Emitter<'_> {
             Op::Load(access) => self.load(access, value, inst),
             Op::Extract(index) => {
                 let ty = self.type_of(value);
-                self.w.extract(ty, self.ids[inst.args[0]], index.into())
+                self.w.extract(ty, self.ids[inst.args[0]][0], index.into())
             }
             Op::Store(access) => self.store(access, inst),
             Op::Atomic(atomic) => self.atomic(atomic, inst),
             Op::Fence(_) | Op::Clock | Op::Warp(_) | Op::ActiveLanes | Op::GroupBarrier | Op::GroupSum => {
                 self.collective(inst)
             }
+            Op::Row(op) => self.row(op, value, inst),
             other => return Err(internal!("{other} was not lowered")),
-        };
-        Ok(())
+        })
     }
 
     fn type_of(&mut self, value: Value) -> Word {
@@ -218,10 +235,17 @@ impl Emitter<'_> {
             Op::Const(bits) => self.w.constant(kind, bits),
             // A back end may do anything with its own undefined value; a register just holds something.
             Op::Undefined => self.w.constant(kind, 0),
-            _ if self.is_float[value] == as_float => self.ids[value],
+            _ if self.part.is_some() && !self.is_vector[value] => {
+                let scalar = self.in_part(None, |this| this.operand(value, as_float));
+                self.splat(scalar, kind)
+            }
             _ => {
+                let id = self.ids[value][self.part.unwrap_or(0)];
+                if self.is_float[value] == as_float {
+                    return id;
+                }
                 let ty = self.w.ty(kind);
-                self.w.of_ids(Spirv::Bitcast, ty, &[self.ids[value]])
+                self.w.of_ids(Spirv::Bitcast, ty, &[id])
             }
         }
     }

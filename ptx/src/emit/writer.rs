@@ -26,6 +26,8 @@ pub struct Writer {
     /// Everything that comes before the function.
     pub module: dr::Builder,
     pub words: Vec<Word>,
+    /// Above 1, a scalar kind stands for a vector of this many.
+    pub lanes: u32,
     /// Kept between instructions to save an allocation each.
     operands: Vec<Operand>,
     types: FxHashMap<Kind, Word>,
@@ -44,6 +46,7 @@ impl Writer {
             opencl: module.ext_inst_import("OpenCL.std"),
             module,
             words: Vec::new(),
+lanes: 1,
             operands: Vec::new(),
             types: FxHashMap::default(),
             constants: FxHashMap::default(),
@@ -78,6 +81,15 @@ impl Writer {
     }
 
     pub fn ty(&mut self, kind: Kind) -> Word {
+        let kind = self.widened(kind);
+        self.exact_type(kind)
+    }
+
+    fn widened(&mut self, kind: Kind) -> Kind {
+        if self.lanes > 1 && matches!(kind, Kind::Integer(_) | Kind::Float(_)) { Kind::Vector(self.exact_type(kind), self.lanes) } else { kind }
+    }
+
+    fn exact_type(&mut self, kind: Kind) -> Word {
         if let Some(&id) = self.types.get(&kind) {
             return id;
         }
@@ -103,12 +115,30 @@ impl Writer {
     }
 
     pub fn constant(&mut self, kind: Kind, bits: u64) -> Word {
+        let (scalar, vector) = (self.scalar_constant(kind, bits), self.widened(kind));
+        if vector == kind {
+            return scalar;
+        }
+        
+        let (ty, module, lanes) = (self.exact_type(vector), &mut self.module, self.lanes as usize);
+        *self.constants.entry((vector, scalar.into())).or_insert_with(|| module.constant_composite(ty, vec![scalar; lanes]))
+    }
+
+    /// The numbers of the lanes in one part of a vector.
+    pub fn lane_numbers(&mut self, part: u32) -> Word {
+        let (kind, first) = (Kind::Integer(Type::B32), part * self.lanes);
+        let numbers: Vec<_> = (first..first + self.lanes).map(|lane| self.scalar_constant(kind, lane.into())).collect();
+        let ty = self.ty(kind);
+        self.module.constant_composite(ty, numbers)
+    }
+
+    fn scalar_constant(&mut self, kind: Kind, bits: u64) -> Word {
         if let Some(&id) = self.constants.get(&(kind, bits)) {
             return id;
         }
-        let ty = self.ty(kind);
-        let id = match kind {
-            Kind::Integer(Type::Bool) if bits == 0 => self.module.constant_false(ty),
+        let ty = self.exact_type(kind);
+ let id = match kind {
+ Kind::Integer(Type::Bool) if bits == 0 => self.module.constant_false(ty),
             Kind::Integer(Type::Bool) => self.module.constant_true(ty),
             Kind::Integer(Type::B64) | Kind::Float(Type::B64) => self.module.constant_bit64(ty, bits),
             _ => self.module.constant_bit32(ty, bits as u32),

@@ -116,6 +116,15 @@ impl Builder {
         self.op(op, inst.ty, &self.vals(&inst.args))
     }
 
+    /// Appends an operation, and gives what it yields: nothing, one value, or the elements of a vector load.
+    pub fn results<'b>(&'b self, op: Op, ty: Type, args: &[Val<'b>]) -> SmallVec<[Val<'b>; 4]> {
+        let result = self.op(op, ty, args);
+        match op {
+            Op::Load(Access { count: count @ 2.., .. }) => (0..count).map(|index| self.op(Op::Extract(index), ty, &[result])).collect(),
+            _ => (ty != Type::Void).then_some(result).into_iter().collect(),
+        }
+    }
+
     pub fn vals(&self, values: &[Value]) -> SmallVec<[Val<'_>; 4]> {
         values.iter().map(|&value| self.val(value)).collect()
     }
@@ -167,10 +176,7 @@ impl Builder {
     }
 
     pub fn load_vector<'b>(&'b self, access: Access, ty: Type, address: Val<'b>) -> SmallVec<[Val<'b>; 4]> {
-        let load = self.op(Op::Load(access), ty, &self.place(access.space, address));
-        (0..access.count)
-            .map(|index| if access.count == 1 { load } else { self.op(Op::Extract(index), ty, &[load]) })
-            .collect()
+        self.results(Op::Load(access), ty, &self.place(access.space, address))
     }
 
     pub fn load<'b>(&'b self, space: Space, ty: Type, address: Val<'b>) -> Val<'b> {
@@ -379,4 +385,17 @@ pub fn rewrite<'b>(b: &'b Builder, order: &[Block], mut visit: impl FnMut(Value,
         terminator.for_each_use(|value| *value = b.val(*value).id);
         b.terminate(terminator);
     }
+}
+
+/// As [`rewrite`], for a visitor that gives [all the results](Builder::results) of what it replaces.
+pub fn rewrite_accesses<'b>(b: &'b Builder, order: &[Block], mut visit: impl FnMut(Value, &Inst) -> Option<SmallVec<[Val<'b>; 4]>>) {
+    let mut vectors = FxHashMap::<Value, SmallVec<[Val; 4]>>::default();
+    rewrite(b, order, |value, inst| match inst.op {
+        Op::Extract(index) => vectors.get(&inst.args[0]).map(|elements| elements[usize::from(index)]),
+        _ => visit(value, inst).map(|results| {
+            let first = results.first().copied().unwrap_or_else(|| b.nothing());
+            vectors.extend((results.len() > 1).then_some((value, results)));
+            first
+        }),
+    });
 }

@@ -19,6 +19,7 @@ pub fn fold<'b>(b: &'b Builder, op: Op, ty: Type, args: &[Val<'b>]) -> Option<Va
                 _ => None,
             },
         },
+        (Op::Row(Row::Any | Row::Lane(_)), &[x]) => x.as_constant().map(|_| x),
         (Op::Float(Float::Neg), &[x]) => Some(b.constant(ty, x.as_constant()? ^ ty.sign_bit())),
         (Op::Float(Float::Abs), &[x]) => Some(b.constant(ty, x.as_constant()? & !ty.sign_bit())),
         (Op::FloatCompare(op), &[x, y]) => {

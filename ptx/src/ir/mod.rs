@@ -10,7 +10,7 @@ mod print;
 mod val;
 mod verify;
 
-pub use builder::{Builder, rewrite};
+pub use builder::{Builder, rewrite, rewrite_accesses};
 pub use cfg::{Cfg, Dominators, flood};
 pub use fold::fold;
 pub use op::*;
@@ -130,6 +130,9 @@ pub struct Function {
     pub local_bytes: u64,
     /// Whether recursion or `alloca` is used.
     pub has_stack: bool,
+    /// The lanes in a vector. Zero until the function has been vectorised.
+    pub width: u32,
+    pub permutations: Vec<Vec<u8>>,
     constants: FxHashMap<(Type, u64), Value>,
     inputs: FxHashMap<Input, Value>,
 }
@@ -227,6 +230,11 @@ impl Function {
             let replacement = definitions.get(&input).copied().unwrap_or_else(|| self.input(input, self[value].ty));
             self.alias(value, replacement);
         }
+    }
+
+    /// The type of the elements that an access moves.
+    pub fn element_type(&self, inst: &Inst) -> Type {
+        inst.args.get(2).map_or(inst.ty, |&value| self[value].ty)
     }
 
     pub fn as_constant(&self, value: Value) -> Option<u64> {

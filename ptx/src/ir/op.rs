@@ -110,6 +110,28 @@ pub enum Op {
     GroupBarrier,
     /// \[value]. A [`Op::GroupBarrier`] that also gives the sum over the work-group.
     GroupSum,
+
+    /// \[value]. Marks a use outside the loop that defines the value.
+    Escaped,
+    Row(Row),
+}
+
+/// Operations on vectors of [`Function::width`](super::Function::width) lanes. Any other operation works lane by lane
+/// if one of its arguments is a vector, and a scalar serves as a vector of equal lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Row {
+    /// \[vector]. Whether any lane is true.
+    Any,
+    /// \[vector]
+    Lane(u8),
+    /// \[a scalar for each lane]
+    Join,
+    /// \[vectors...]. Picks from their lanes, counted through, by this one of the function's permutations.
+    Permute(u32),
+    /// \[address, offset]. Consecutive elements, aligned as one element is.
+    Load(Space),
+    /// \[address, offset, vector]
+    Store(Space),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -336,7 +358,7 @@ impl Op {
         match self {
             Self::Load(access) => access.volatile,
             Self::Set(_) | Self::Store(_) | Self::Atomic(_) | Self::Fence(_) | Self::Warp(_) => true,
-            Self::Barrier(_) | Self::GroupBarrier | Self::GroupSum => true,
+            Self::Barrier(_) | Self::GroupBarrier | Self::GroupSum | Self::Row(Row::Store(_)) => true,
             _ => false,
         }
     }
@@ -346,6 +368,7 @@ impl Op {
         match self {
             Self::Load(access) | Self::Store(access) => Some(access.space),
             Self::Atomic(atomic) => Some(atomic.space),
+            Self::Row(Row::Load(space) | Row::Store(space)) => Some(space),
             _ => None,
         }
     }

@@ -5,7 +5,7 @@
 
 use super::simplify::simplify;
 use crate::ir::*;
-use crate::{Argument, Target};
+use crate::{Argument, IndexWidth, Target};
 
 const WARP: u32 = 32;
 const LARGEST_BLOCK: u32 = 1024;
@@ -31,6 +31,8 @@ pub struct Mapping {
     /// More than 1 where the device's groups are smaller than the block.
     pub threads_per_item: u32,
     pub max_group_size: u32,
+    /// Whether the rows are vectors in a single work-item.
+    pub is_vectorised: bool,
 }
 
 fn observes_warps(function: &Function) -> bool {
@@ -50,7 +52,7 @@ impl Mapping {
         if threads > target.max_group_size || observes_warps(function) {
             return with_warps;
         }
-        let length = block.into_iter().find(|&size| size > 1).unwrap_or(1);
+        let length = block[first_long_axis(block)];
         let shape =
             if tuned { GroupShape::Rows { block, length, count: threads / length } } else { GroupShape::Native };
         Self { shape, has_warps: false, sub_group_size: None, ..with_warps }
@@ -71,8 +73,31 @@ impl Mapping {
             has_warps: true,
             sub_group_size: Some(WARP),
             threads_per_item,
-            max_group_size: target.max_group_size,
-        }
+            max_group_size: target.max_group_size, is_vectorised: false }
+    }
+
+    /// The same kernel as vectors, if the target gains by that. Warps fix their width. Otherwise each line of threads
+    /// along the first long axis is padded to whole vectors.
+    pub fn vectorised(self, target: &Target, widest: u32) -> Option<Self> {
+        let GroupShape::Rows { block, .. } = self.shape else { return None };
+        let (threads, line) = (block.iter().product::<u32>(), block[first_long_axis(block)]);
+        let (length, count) = if self.has_warps {
+            (WARP, threads.div_ceil(WARP))
+        } else {
+            let dividing = 1 << line.trailing_zeros();
+            let length = if dividing >= 8 { dividing } else { (line / 2).next_power_of_two().clamp(4, 16) }.min(widest);
+            (length, threads / line * line.div_ceil(length))
+        };
+        let shape = GroupShape::Rows { block, length, count };
+        (target.index_width == IndexWidth::Wide && threads > 1).then_some(Self { shape, sub_group_size: None, is_vectorised: true, ..self })
+    }
+
+    /// Whether a lane of a vectorised row holds a thread.
+    pub fn lane_exists<'b>(&self, b: &'b Builder) -> Val<'b> {
+        let GroupShape::Rows { block, length, .. } = self.shape else { return b.bool(true) };
+        let line = if self.has_warps { block.iter().product() } else { block[first_long_axis(block)] };
+        let place = b.input(Input::LocalId(1)) % u64::from(line.div_ceil(length)) * u64::from(length) + b.input(Input::LocalId(0));
+        place.lt_u(u64::from(line)) | u64::from(line.is_multiple_of(length))
     }
 
     pub fn accepts(&self, launched: [u32; 3]) -> bool {
@@ -84,7 +109,8 @@ impl Mapping {
 
     pub fn group_size(&self, block: [u32; 3]) -> [u32; 3] {
         match self.shape {
-            GroupShape::Rows { length, count, .. } => [length, count, 1],
+ _ if self.is_vectorised => [1; 3],
+ GroupShape::Rows { length, count, .. } => [length, count, 1],
             GroupShape::Native => block,
             GroupShape::Flat => [block.iter().product(), 1, 1],
         }
@@ -120,7 +146,11 @@ impl Mapping {
             };
             let threads = match self.shape {
                 GroupShape::Native => [0, 1, 2].map(id),
-                GroupShape::Rows { block, length, count } => {
+                GroupShape::Rows { mut block, length, count } => {
+                    if self.is_vectorised && !self.has_warps {
+                        let line = &mut block[first_long_axis(block)];
+                        *line = line.next_multiple_of(length);
+                    }
                     let row = if count * self.threads_per_item == 1 { b.u32(0) } else { id(1) };
                     let column = if length == 1 { b.u32(0) } else { id(0) };
                     coordinates_in_rows(block, length, row, column)
@@ -129,7 +159,7 @@ impl Mapping {
             };
             let index = (threads[2] * sizes[1] + threads[1]) * sizes[0] + threads[0];
             let lane = match self.shape {
-                GroupShape::Rows { length: WARP, .. } => id(0),
+                GroupShape::Rows { length: WARP, .. } if self.has_warps => id(0),
                 _ => (if self.has_warps { id(0) } else { index }) & u64::from(WARP - 1),
             };
             let per_axis = (0..3).flat_map(|axis| {
@@ -162,6 +192,10 @@ impl Mapping {
     }
 }
 
+fn first_long_axis(block: [u32; 3]) -> usize {
+ block.iter().position(|&size| size > 1).unwrap_or(0)
+}
+
 /// Splits a number into x, y and z.
 pub fn coordinates<'b>(index: Val<'b>, sizes: [Val<'b>; 3]) -> [Val<'b>; 3] {
     let (mut rest, mut coordinates) = (index, sizes);
@@ -175,7 +209,7 @@ pub fn coordinates<'b>(index: Val<'b>, sizes: [Val<'b>; 3]) -> [Val<'b>; 3] {
 
 /// Where rows divide the first axis that is longer than 1, they leave the others the same along a row.
 fn coordinates_in_rows<'b>(mut block: [u32; 3], length: u32, row: Val<'b>, column: Val<'b>) -> [Val<'b>; 3] {
-    let (b, axis) = (row.b, block.iter().position(|&size| size > 1).unwrap_or(0));
+    let (b, axis) = (row.b, first_long_axis(block));
     if !block[axis].is_multiple_of(length) {
         return coordinates(row * u64::from(length) + column, block.map(|size| b.u32(size)));
     }

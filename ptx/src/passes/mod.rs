@@ -2,6 +2,7 @@
 
 mod addresses;
 mod barriers;
+mod bases;
 mod contract;
 mod early_exit;
 mod mapping;
@@ -13,6 +14,7 @@ mod slots;
 mod spaces;
 mod ticket;
 mod variables;
+mod vectorise;
 
 pub use mapping::Mapping;
 
@@ -55,21 +57,37 @@ pub fn prepare(function: &mut Function, signature: &Signature, target: &Target) 
 
 /// Maps CUDA's execution model onto the device's, for one block shape or for any.
 pub fn specialise(function: &mut Function, target: &Target, block: [u32; 3], tuned: bool) -> Result<Mapping> {
-    let mut mapping = Mapping::choose(function, target, block, tuned);
-    let unmapped = (!mapping.has_warps).then(|| function.clone());
-    run(function, "mapping", |function| mapping.apply(function))?;
-    let mut plan = barriers::Plan::new(function, &mapping);
-    if let Some(unmapped) = unmapped.filter(|_| plan.needs_warps()) {
-        (*function, mapping) = (unmapped, Mapping::with_warps(target, block, tuned));
-        run(function, "mapping", |function| mapping.apply(function))?;
-        plan = barriers::Plan::new(function, &mapping);
-    }
-    run(function, "barriers", |function| plan.apply(function, &mapping))?;
-    run(function, "finish mapping", |function| mapping.finish(function))?;
     run(function, "contract", contract::contract)?;
+    let plain = Mapping::choose(function, target, block, tuned);
+    let mut mappings = vec![plain];
+    mappings.extend((!plain.has_warps).then(|| Mapping::with_warps(target, block, tuned)));
+    let widest = std::env::var("W").map_or(32, |w| w.parse().unwrap());
+    let vectorised: Vec<_> = mappings.iter().filter_map(|mapping| mapping.vectorised(target, widest)).collect();
+    for mapping in vectorised.into_iter().chain(mappings) {
+        let mut attempt = function.clone();
+        if map(&mut attempt, target, &mapping)? {
+            *function = attempt;
+            return Ok(mapping);
+        }
+    }
+    Err(crate::error::internal!("no mapping suits the kernel"))
+}
+
+/// Returns false if the mapping turns out not to suit the kernel.
+fn map(function: &mut Function, target: &Target, mapping: &Mapping) -> Result<bool> {
+    run(function, "mapping", |function| mapping.apply(function))?;
+    let plan = barriers::Plan::new(function, mapping);
+    if plan.needs_warps() && !mapping.has_warps {
+        return Ok(false);
+    }
+    run(function, "barriers", |function| plan.apply(function, mapping))?;
+    run(function, "finish mapping", |function| mapping.finish(function))?;
+    if mapping.is_vectorised {
+        return Ok(vectorise::vectorise(function, mapping));
+    }
     if target.index_width == IndexWidth::Wide {
         run(function, "addresses", |function| addresses::rebuild(function, mapping.longest_row()))?;
+        run(function, "simplify", simplify::simplify)?;
     }
-    run(function, "simplify", simplify::simplify)?;
-    Ok(mapping)
+    Ok(true)
 }

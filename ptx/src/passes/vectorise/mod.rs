@@ -1,0 +1,42 @@
+//! Runs a whole block as one work-item, for devices whose work-items are loops over SIMD registers.
+//!
+//! Such a device's own vectoriser must assume the worst of every mask, barrier and shuffle. We know the block's shape,
+//! and that nothing else runs in it: so rows of threads become explicit vectors, barriers become the ends of loops over
+//! rows, shuffles become permutations, and shared atomics become plain arithmetic.
+
+mod access;
+mod collectives;
+mod control;
+mod prepare;
+mod regions;
+mod row;
+mod schedule;
+
+use super::Mapping;
+use super::bases::Bases;
+use super::mapping::GroupShape;
+use super::simplify::simplify;
+use crate::ir::*;
+
+/// Threads' frames live on the stack of the thread that runs the block.
+const MOST_LOCAL_BYTES: u64 = 1 << 20;
+
+/// Barriers must be the device's own by now. Returns false, leaving the function unusable, if the kernel is too
+/// tangled or too large.
+pub fn vectorise(function: &mut Function, mapping: &Mapping) -> bool {
+    let GroupShape::Rows { length: width, count: rows, .. } = mapping.shape else { return false };
+    let has_barriers = function.insts(&Cfg::new(function).order).any(|(.., inst)| regions::is_barrier(inst));
+    prepare::reshape_accesses(function, width, if has_barriers { rows } else { 1 });
+    if function.local_bytes > MOST_LOCAL_BYTES {
+        return false;
+    }
+    simplify(function);
+    let cfg = Cfg::new(function);
+    let Some((schedule, shapes)) = schedule::Schedule::new(function, &cfg, width) else { return false };
+    let bases = Bases::add(function, &cfg, shapes, width);
+    function.width = width;
+    Builder::edit(function, |b| control::linearise(b, &schedule, &bases, mapping));
+    super::variables::promote(function);
+    simplify(function);
+    regions::loop_over_rows(function, rows) && function.local_bytes <= 2 * MOST_LOCAL_BYTES
+}
