@@ -89,7 +89,12 @@ impl<'f> Lanes<'f> {
     }
 
     /// `varying` lists all the values that branches make vary, in place of the usual guess.
-    pub fn given(function: &'f Function, cfg: &Cfg, among: Among, varying: Option<&[Value]>) -> SecondaryMap<Value, Shape> {
+    pub fn given(
+        function: &'f Function,
+        cfg: &Cfg,
+        among: Among,
+        varying: Option<&[Value]>,
+    ) -> SecondaryMap<Value, Shape> {
         let shapes = SecondaryMap::with_capacity(function.values.len());
         let mut lanes = Self { function, among, shapes, guesses_joins: varying.is_none() };
         varying.unwrap_or_default().iter().for_each(|&value| lanes.shapes[value] = Varying);
@@ -117,7 +122,9 @@ impl<'f> Lanes<'f> {
         let (function, data, mut changed) = (self.function, &self.function.blocks[block], false);
         // Where the arms of a varying branch join, each thread brings its own arm's value.
         let fork = dominators.parent(block).and_then(|parent| function.blocks[parent].terminator.condition());
-        let is_join = self.guesses_joins && fork.is_some_and(|condition| self.shapes[condition] == Varying) && !cfg.is_loop_header(block);
+        let is_join = self.guesses_joins
+            && fork.is_some_and(|condition| self.shapes[condition] == Varying)
+            && !cfg.is_loop_header(block);
         for (index, &parameter) in data.parameters.iter().enumerate() {
             let defined = cfg.incoming(function, block, index).filter(|&(_, arg)| function[arg].op != Op::Undefined);
             let shape =

@@ -20,8 +20,7 @@ impl Vectors {
                 for &value in &function.blocks[block].insts {
                     let inst = &function[value];
                     values[value] = match inst.op {
-                        
- Op::Row(op) => !matches!(op, Row::Any | Row::Lane(_)),
+                        Op::Row(op) => !matches!(op, Row::Any | Row::Lane(_)),
                         Op::Get(var) => vars[var],
                         _ => inst.args.iter().any(|&arg| values[arg]),
                     };

@@ -20,7 +20,15 @@ fn takes_floats(op: Op) -> bool {
 }
 
 fn is_either(op: Op) -> bool {
-    matches!(op, Op::Row(Row::Lane(_) | Row::Join | Row::Permute(_) | Row::Load(_)) | Op::Parameter | Op::Select | Op::Load(_) | Op::Extract(_) | Op::Input(Input::Argument(_)))
+    matches!(
+        op,
+        Op::Row(Row::Lane(_) | Row::Join | Row::Permute(_) | Row::Load(_))
+            | Op::Parameter
+            | Op::Select
+            | Op::Load(_)
+            | Op::Extract(_)
+            | Op::Input(Input::Argument(_))
+    )
 }
 
 pub fn choose(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
@@ -44,7 +52,9 @@ pub fn choose(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
             is_float[value] = gives_float(*op);
             match op {
                 Op::Select => args[1..].iter().for_each(|&arg| connect(&mut floats, value, arg)),
-                Op::Extract(_) | Op::Row(Row::Lane(_) | Row::Join | Row::Permute(_)) => args.iter().for_each(|&arg| connect(&mut floats, value, arg)),
+                Op::Extract(_) | Op::Row(Row::Lane(_) | Row::Join | Row::Permute(_)) => {
+                    args.iter().for_each(|&arg| connect(&mut floats, value, arg))
+                }
                 _ if takes_floats(*op) => floats.extend(args.iter().filter(|&&arg| is_either(function[arg].op))),
                 _ => {}
             }

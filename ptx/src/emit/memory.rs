@@ -44,7 +44,11 @@ impl Emitter<'_> {
             let pointer = self.w.ty(Kind::Pointer(StorageClass::Function, array));
             self.memory.local = self.w.value(Spirv::Variable, pointer, [StorageClass::Function.into()]);
             self.memory.local_unit = Some(kind);
-            self.w.module.decorate(self.memory.local, Decoration::Alignment, [Operand::LiteralBit32(function.width.max(8) * 2)]);
+            self.w.module.decorate(
+                self.memory.local,
+                Decoration::Alignment,
+                [Operand::LiteralBit32(function.width.max(8) * 2)],
+            );
         }
         if let Some(shared) = shared {
             let bytes = self.byte_pointer(StorageClass::Workgroup);

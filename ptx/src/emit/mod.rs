@@ -52,8 +52,8 @@ pub fn emit(function: &Function, mapping: &Mapping, name: &str) -> Result<Emitte
         w: Writer::new(),
         is_float: floats::choose(function, &cfg),
         is_vector: Vectors::new(function, &cfg).values,
- part: None,
- ids: SecondaryMap::with_capacity(function.values.len()),
+        part: None,
+        ids: SecondaryMap::with_capacity(function.values.len()),
         memory: memory::Areas::default(),
     };
     let inputs = function.used_inputs(&cfg);
@@ -145,7 +145,8 @@ impl Emitter<'_> {
             for &value in &function.blocks[block].insts {
                 for part in 0..self.parts(value) {
                     let vector_part = self.is_vector[value].then_some(part);
-                    self.ids[value][part] = self.in_part(vector_part, |this| this.instruction(value, &function[value]))?;
+                    self.ids[value][part] =
+                        self.in_part(vector_part, |this| this.instruction(value, &function[value]))?;
                 }
             }
             self.terminator(block, &mut written);
@@ -200,7 +201,7 @@ impl Emitter<'_> {
     }
 
     fn instruction(&mut self, value: Value, inst: &Inst) -> Result<Word> {
- Ok(match inst.op {
+        Ok(match inst.op {
             Op::Binary(op) => self.binary(op, inst),
             Op::Compare(op) => self.compare(op, inst),
             Op::Select => self.select(value, inst),

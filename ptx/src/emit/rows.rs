@@ -7,7 +7,7 @@ use rspirv::dr::Operand::{IdRef, LiteralBit32};
 use rspirv::spirv::{MemoryAccess, Op as Spirv, Word};
 
 const WIDEST_PART: u32 = 16;
-pub const MOST_PARTS: usize = 4;
+pub const MOST_PARTS: usize = 2;
 
 impl Emitter<'_> {
     pub(super) fn part_lanes(&self) -> u32 {
@@ -15,7 +15,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn parts(&self, value: Value) -> usize {
-        if self.is_vector[value] { self.function.width.div_ceil(WIDEST_PART) as usize } else { 1 }
+        if self.is_vector[value] { self.function.width.div_ceil(self.part_lanes()) as usize } else { 1 }
     }
 
     /// Runs `write` with types and operands standing for one part of a vector, or for scalars.
@@ -54,20 +54,30 @@ impl Emitter<'_> {
             Row::Any | Row::Lane(_) if !self.is_vector[inst.args[0]] => self.operand(inst.args[0], is_float),
             Row::Any => {
                 let (boolean, booleans) = (self.type_of(value), self.in_part(Some(0), |this| this.type_of(value)));
-                let parts: Vec<_> = (0..self.parts(inst.args[0])).map(|part| self.part_of(inst.args[0], part, false)).collect();
-                let merged = parts[1..].iter().fold(parts[0], |all, &part| self.w.of_ids(Spirv::LogicalOr, booleans, &[all, part]));
+                let parts: Vec<_> =
+                    (0..self.parts(inst.args[0])).map(|part| self.part_of(inst.args[0], part, false)).collect();
+                let merged = parts[1..]
+                    .iter()
+                    .fold(parts[0], |all, &part| self.w.of_ids(Spirv::LogicalOr, booleans, &[all, part]));
                 self.w.of_ids(Spirv::Any, boolean, &[merged])
             }
             Row::Lane(lane) => {
-                let (ty, vector) = (self.type_of(value), self.part_of(inst.args[0], usize::from(lane) / lanes as usize, is_float));
+                let (ty, vector) =
+                    (self.type_of(value), self.part_of(inst.args[0], usize::from(lane) / lanes as usize, is_float));
                 self.w.extract(ty, vector, u32::from(lane) % lanes)
             }
             Row::Join => {
-                let scalars = self.in_part(None, |this| this.operands(&inst.args[part * lanes as usize..][..lanes as usize], is_float));
+                let scalars = self.in_part(None, |this| {
+                    this.operands(&inst.args[part * lanes as usize..][..lanes as usize], is_float)
+                });
                 let ty = self.type_of(value);
                 self.w.of_ids(Spirv::CompositeConstruct, ty, &scalars)
             }
-            Row::Permute(index) => self.permute(value, inst, &self.function.permutations[index as usize][part * lanes as usize..][..lanes as usize]),
+            Row::Permute(index) => self.permute(
+                value,
+                inst,
+                &self.function.permutations[index as usize][part * lanes as usize..][..lanes as usize],
+            ),
             Row::Load(space) | Row::Store(space) => {
                 let moved = *inst.args.get(2).unwrap_or(&value);
                 let (ty, bytes) = (self.type_of(moved), self.function[moved].ty.bytes());
@@ -92,8 +102,11 @@ impl Emitter<'_> {
         sources.dedup();
         let mut result = None;
         for source in sources {
-            let from = self.part_of(inst.args[(source / parts) as usize], (source % parts) as usize, self.is_float[value]);
-            let picks = table.iter().zip(0..).map(|(&lane, own)| if u32::from(lane) / lanes == source { lanes + u32::from(lane) % lanes } else { own });
+            let from =
+                self.part_of(inst.args[(source / parts) as usize], (source % parts) as usize, self.is_float[value]);
+            let picks = table.iter().zip(0..).map(|(&lane, own)| {
+                if u32::from(lane) / lanes == source { lanes + u32::from(lane) % lanes } else { own }
+            });
             result = Some(self.shuffle(ty, result.unwrap_or(from), from, picks));
         }
         result.unwrap_or_default()

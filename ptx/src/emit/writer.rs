@@ -46,7 +46,7 @@ impl Writer {
             opencl: module.ext_inst_import("OpenCL.std"),
             module,
             words: Vec::new(),
-lanes: 1,
+            lanes: 1,
             operands: Vec::new(),
             types: FxHashMap::default(),
             constants: FxHashMap::default(),
@@ -86,7 +86,11 @@ lanes: 1,
     }
 
     fn widened(&mut self, kind: Kind) -> Kind {
-        if self.lanes > 1 && matches!(kind, Kind::Integer(_) | Kind::Float(_)) { Kind::Vector(self.exact_type(kind), self.lanes) } else { kind }
+        if self.lanes > 1 && matches!(kind, Kind::Integer(_) | Kind::Float(_)) {
+            Kind::Vector(self.exact_type(kind), self.lanes)
+        } else {
+            kind
+        }
     }
 
     fn exact_type(&mut self, kind: Kind) -> Word {
@@ -119,9 +123,12 @@ lanes: 1,
         if vector == kind {
             return scalar;
         }
-        
+
         let (ty, module, lanes) = (self.exact_type(vector), &mut self.module, self.lanes as usize);
-        *self.constants.entry((vector, scalar.into())).or_insert_with(|| module.constant_composite(ty, vec![scalar; lanes]))
+        *self
+            .constants
+            .entry((vector, scalar.into()))
+            .or_insert_with(|| module.constant_composite(ty, vec![scalar; lanes]))
     }
 
     /// The numbers of the lanes in one part of a vector.
@@ -137,8 +144,8 @@ lanes: 1,
             return id;
         }
         let ty = self.exact_type(kind);
- let id = match kind {
- Kind::Integer(Type::Bool) if bits == 0 => self.module.constant_false(ty),
+        let id = match kind {
+            Kind::Integer(Type::Bool) if bits == 0 => self.module.constant_false(ty),
             Kind::Integer(Type::Bool) => self.module.constant_true(ty),
             Kind::Integer(Type::B64) | Kind::Float(Type::B64) => self.module.constant_bit64(ty, bits),
             _ => self.module.constant_bit32(ty, bits as u32),

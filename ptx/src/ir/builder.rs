@@ -120,7 +120,9 @@ impl Builder {
     pub fn results<'b>(&'b self, op: Op, ty: Type, args: &[Val<'b>]) -> SmallVec<[Val<'b>; 4]> {
         let result = self.op(op, ty, args);
         match op {
-            Op::Load(Access { count: count @ 2.., .. }) => (0..count).map(|index| self.op(Op::Extract(index), ty, &[result])).collect(),
+            Op::Load(Access { count: count @ 2.., .. }) => {
+                (0..count).map(|index| self.op(Op::Extract(index), ty, &[result])).collect()
+            }
             _ => (ty != Type::Void).then_some(result).into_iter().collect(),
         }
     }
@@ -388,7 +390,11 @@ pub fn rewrite<'b>(b: &'b Builder, order: &[Block], mut visit: impl FnMut(Value,
 }
 
 /// As [`rewrite`], for a visitor that gives [all the results](Builder::results) of what it replaces.
-pub fn rewrite_accesses<'b>(b: &'b Builder, order: &[Block], mut visit: impl FnMut(Value, &Inst) -> Option<SmallVec<[Val<'b>; 4]>>) {
+pub fn rewrite_accesses<'b>(
+    b: &'b Builder,
+    order: &[Block],
+    mut visit: impl FnMut(Value, &Inst) -> Option<SmallVec<[Val<'b>; 4]>>,
+) {
     let mut vectors = FxHashMap::<Value, SmallVec<[Val; 4]>>::default();
     rewrite(b, order, |value, inst| match inst.op {
         Op::Extract(index) => vectors.get(&inst.args[0]).map(|elements| elements[usize::from(index)]),

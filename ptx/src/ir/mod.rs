@@ -17,7 +17,7 @@ pub use op::*;
 pub use val::{IntoVal, Val};
 pub use verify::verify;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -200,17 +200,21 @@ impl Function {
         inputs
     }
 
+    /// How often `blocks` use each value.
+    pub fn use_counts(&self, blocks: &[Block]) -> SecondaryMap<Value, u32> {
+        let mut counts = SecondaryMap::with_capacity(self.values.len());
+        for data in blocks.iter().map(|&block| &self.blocks[block]) {
+            let passed = data.terminator.edges().iter().flat_map(|edge| &edge.args);
+            let args = data.insts.iter().flat_map(|&value| &self[value].args).chain(passed).copied();
+            args.chain(data.terminator.condition()).for_each(|arg| counts[self.resolve(arg)] += 1);
+        }
+        counts
+    }
+
     /// Those of [`Function::inputs`] that something refers to.
     pub fn used_inputs(&self, cfg: &Cfg) -> Vec<(Value, Input)> {
-        let mut used = vec![false; self.values.len()];
-        for &block in &cfg.order {
-            let data = &self.blocks[block];
-            let passed = data.terminator.edges().iter().flat_map(|edge| &edge.args);
-            for &arg in data.insts.iter().flat_map(|&value| &self[value].args).chain(passed) {
-                used[self.resolve(arg).0 as usize] = true;
-            }
-        }
-        self.inputs().into_iter().filter(|&(value, _)| used[value.0 as usize]).collect()
+        let uses = self.use_counts(&cfg.order);
+        self.inputs().into_iter().filter(|&(value, _)| uses[value] > 0).collect()
     }
 
     /// Replaces inputs with values that are worked out once, when the thread starts.

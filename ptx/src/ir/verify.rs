@@ -93,7 +93,9 @@ fn is_well_typed(function: &Function, inst: &Inst, args: &[Type]) -> bool {
         (Op::Warp(Warp::Shuffle), [B32, B32, B32]) | (Op::Warp(Warp::Ballot), [B32, Bool]) => ty == B32,
         (Op::Warp(Warp::Reduce(_)), [B32, B32]) | (Op::ActiveLanes, []) | (Op::GroupSum, [B32]) => ty == B32,
         (Op::Barrier(_), [B32, B32, Bool]) => true,
-        (Op::Escaped | Op::Row(Row::Any | Row::Lane(_) | Row::Join | Row::Permute(_)), _) => args.iter().all(|&arg| arg == ty),
+        (Op::Escaped | Op::Row(Row::Any | Row::Lane(_) | Row::Join | Row::Permute(_)), _) => {
+            args.iter().all(|&arg| arg == ty)
+        }
         (Op::Row(Row::Load(_) | Row::Store(_)), &[address, offset, ..]) => is_place(address, offset),
         _ => false,
     }

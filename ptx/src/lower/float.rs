@@ -114,7 +114,10 @@ fn fused(i: &Ins) -> Result<()> {
     arithmetic(
         i,
         |[a, b, c]| a.fma(b, c),
-        |[a, b, c], mode| with_zero_sign(rounding::fused(a, b, c), (a ^ b) | c, mode),
+        |[a, b, c], mode| match rounding::addend_dominates(a, b, c) {
+            Some(true) => rounding::fused(a, b, c),
+            _ => with_zero_sign(rounding::fused(a, b, c), (a ^ b) | c, mode),
+        },
     )
 }
 

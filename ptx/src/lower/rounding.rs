@@ -32,6 +32,10 @@ impl<'b> Rounded<'b> {
         self.round(Rounding::Zero) | (self.too_low | self.too_high).resize(self.value.ty)
     }
 
+    fn short_of(value: Val<'b>, shortfall: Val<'b>) -> Self {
+        Self { value, too_low: shortfall.fgt(0.0), too_high: shortfall.flt(0.0) }
+    }
+
     /// Given `a * b + c`, which is exactly how far `value` falls short.
     fn short_by(value: Val<'b>, a: Val<'b>, b: Val<'b>, c: Val<'b>) -> Self {
         // A remainder that underflows keeps its sign, while an exact zero is positive either way round.
@@ -53,7 +57,7 @@ fn exact_sum<'b>(a: Val<'b>, b: Val<'b>) -> (Val<'b>, Val<'b>) {
 
 pub fn sum<'b>(a: Val<'b>, b: Val<'b>) -> Rounded<'b> {
     let (value, rest) = exact_sum(a, b);
-    Rounded { value, too_low: rest.fgt(0.0), too_high: rest.flt(0.0) }
+    Rounded::short_of(value, rest)
 }
 
 pub fn product<'b>(a: Val<'b>, b: Val<'b>) -> Rounded<'b> {
@@ -82,7 +86,7 @@ fn magnitude_bound(value: Val) -> Option<f32> {
 }
 
 /// Whether `c` is a constant so much larger than `a * b` that the sum lies within a factor of two of it.
-fn addend_dominates(a: Val, b: Val, c: Val) -> Option<bool> {
+pub fn addend_dominates(a: Val, b: Val, c: Val) -> Option<bool> {
     let addend = c.as_constant().and(magnitude_bound(c))?;
     Some(magnitude_bound(a)? * magnitude_bound(b)? < addend / 4.0 && addend < f32::MAX / 4.0)
 }
@@ -90,7 +94,12 @@ fn addend_dominates(a: Val, b: Val, c: Val) -> Option<bool> {
 pub fn fused<'b>(a: Val<'b>, b: Val<'b>, c: Val<'b>) -> Rounded<'b> {
     let value = a.fma(b, c);
     if addend_dominates(a, b, c) == Some(true) {
-        return Rounded::short_by(value, a, b, c.fsub(value));
+        let rest = c.fsub(value);
+        // A whole multiple of a float is a whole multiple of the least subnormal, so the remainder cannot underflow.
+        if b.as_constant().is_some_and(|bits| f32::from_bits(bits as u32).fract() == 0.0) {
+            return Rounded::short_of(value, a.fma(b, rest));
+        }
+        return Rounded::short_by(value, a, b, rest);
     }
     // Scale so that `c - value` neither overflows nor has a part that the product's last bits could hide below.
     let (tiny, up) = if a.ty == B32 { (2f64.powi(-70), 2f64.powi(50)) } else { (2f64.powi(-900), 2f64.powi(110)) };

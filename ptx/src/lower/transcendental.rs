@@ -19,7 +19,7 @@ pub const OPCODES: &[Opcode] = &[
     op("rsqrt", 2..=2, "f32 f64", MODES, |i| {
         approximate(i, |[a]| native_or(i, Math::Rsqrt, a, |a| a.like(1.0).fdiv(a.float(Float::Sqrt))))
     }),
-    op("ex2", 2..=2, WITH_HALVES, MODES, |i| approximate(i, |[a]| native_or(i, Math::Exp2, a, exp2))),
+    op("ex2", 2..=2, WITH_HALVES, MODES, power_of_two),
     op("lg2", 2..=2, "f32", MODES, |i| approximate(i, |[a]| log2_of_any(i, a))),
     op("sin", 2..=2, "f32", MODES, |i| approximate(i, |[a]| native_or(i, Math::Sin, a.flush(), |a| sine(a, 0.0)))),
     op("cos", 2..=2, "f32", MODES, |i| approximate(i, |[a]| native_or(i, Math::Cos, a, |a| sine(a, 0.5)))),
@@ -62,21 +62,36 @@ fn log2_of_any<'b>(i: &Ins, a: Val<'b>) -> Val<'b> {
     native(a.unless(is_subnormal, a.fmul(2f64.powi(24)))).fsub(is_subnormal.select(a.like(24.0), 0))
 }
 
-/// A power of two times a polynomial, within two units of the last place.
-fn exp2(a: Val) -> Val {
-    let a = a.unless(a.flt(-160.0), -160.0);
-    let a = a.unless(a.fgt(160.0), 160.0);
+fn power_of_two(i: &Ins) -> Result<()> {
+    if i.has("ftz") && i.ty() == Scalar::F32 && !i.target().accurate_native_math {
+        return i.map(|[a]| normal_exp2(a));
+    }
+    approximate(i, |[a]| native_or(i, Math::Exp2, a, exp2))
+}
+
+/// A power of two as a factor near 1, good to two units of the last place, and a whole exponent in the low bits.
+fn split_exp2(a: Val) -> (Val, Val) {
     let shifted = a.fadd(ROUNDER);
-    let fraction = a.fsub(shifted.fsub(ROUNDER));
     let term = |power: i32| LN_2.powi(power) / factorial(power);
     // The series to the seventh power, with that last term folded into the lower odd ones by Chebyshev's economisation.
     let coefficient =
         |power| term(power) + term(7) * [0.0, 7.0 / 4096.0, 0.0, -7.0 / 128.0, 0.0, 7.0 / 16.0, 0.0][power as usize];
-    let mantissa = polynomial(fraction, 6, coefficient);
-    // Two factors, so that each is a normal number.
-    let exponent = (shifted << 10).sar(10);
+    (polynomial(a.fsub(shifted.fsub(ROUNDER)), 6, coefficient), shifted)
+}
+
+fn exp2(a: Val) -> Val {
+    let a = a.unless(a.flt(-160.0), -160.0);
+    let (factor, exponent) = split_exp2(a.unless(a.fgt(160.0), 160.0));
+    // Two more factors, so that each is a normal number.
+    let exponent = (exponent << 10).sar(10);
     let first = exponent.sar(1);
-    [first, exponent - first].into_iter().fold(mantissa, |product, part| product.fmul((part + 127) << 23))
+    [first, exponent - first].into_iter().fold(factor, |product, part| product.fmul((part + 127) << 23))
+}
+
+/// Gives zero in place of a subnormal.
+fn normal_exp2(a: Val) -> Val {
+    let (factor, exponent) = split_exp2(a.flt(128.0).select(a, 128.0));
+    a.like(-126.0).fle(a).select(factor + (exponent << 23), a.unless(a.flt(0.0), 0))
 }
 
 fn factorial(n: i32) -> f64 {

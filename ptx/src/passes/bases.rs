@@ -109,5 +109,4 @@ impl Bases {
             first.like(least + span).compare(at_most, first)
         }
     }
-
 }

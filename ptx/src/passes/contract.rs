@@ -1,23 +1,13 @@
 //! Fuses a multiplication into the addition that is its only use, where PTX allows it, as NVIDIA's compiler does.
 
 use crate::ir::*;
-use cranelift_entity::SecondaryMap;
 
 pub fn contract(function: &mut Function) {
     let cfg = Cfg::new(function);
     if !function.insts(&cfg.order).any(|(.., inst)| inst.op == Op::Float(Float::LooseMul)) {
         return;
     }
-    let mut uses = SecondaryMap::<Value, u32>::with_capacity(function.values.len());
-    for &block in &cfg.order {
-        let passed = function.blocks[block].terminator.edges().iter().flat_map(|edge| &edge.args);
-        function.blocks[block]
-            .insts
-            .iter()
-            .flat_map(|&value| &function[value].args)
-            .chain(passed)
-            .for_each(|&arg| uses[arg] += 1);
-    }
+    let uses = function.use_counts(&cfg.order);
     Builder::edit(function, |b| {
         rewrite(b, &cfg.order, |_, inst| {
             let Op::Float(op @ (Float::LooseAdd | Float::LooseSub)) = inst.op else { return None };

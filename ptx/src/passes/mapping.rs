@@ -73,30 +73,38 @@ impl Mapping {
             has_warps: true,
             sub_group_size: Some(WARP),
             threads_per_item,
-            max_group_size: target.max_group_size, is_vectorised: false }
+            max_group_size: target.max_group_size,
+            is_vectorised: false,
+        }
     }
 
     /// The same kernel as vectors, if the target gains by that. Warps fix their width. Otherwise each line of threads
     /// along the first long axis is padded to whole vectors.
-    pub fn vectorised(self, target: &Target, widest: u32) -> Option<Self> {
+    pub fn vectorised(self, target: &Target) -> Option<Self> {
         let GroupShape::Rows { block, .. } = self.shape else { return None };
         let (threads, line) = (block.iter().product::<u32>(), block[first_long_axis(block)]);
         let (length, count) = if self.has_warps {
             (WARP, threads.div_ceil(WARP))
         } else {
             let dividing = 1 << line.trailing_zeros();
-            let length = if dividing >= 8 { dividing } else { (line / 2).next_power_of_two().clamp(4, 16) }.min(widest);
+            let length = if dividing >= 8 { dividing } else { (line / 2).next_power_of_two().clamp(4, 16) }.min(WARP);
             (length, threads / line * line.div_ceil(length))
         };
         let shape = GroupShape::Rows { block, length, count };
-        (target.index_width == IndexWidth::Wide && threads > 1).then_some(Self { shape, sub_group_size: None, is_vectorised: true, ..self })
+        (target.index_width == IndexWidth::Wide && threads > 1).then_some(Self {
+            shape,
+            sub_group_size: None,
+            is_vectorised: true,
+            ..self
+        })
     }
 
     /// Whether a lane of a vectorised row holds a thread.
     pub fn lane_exists<'b>(&self, b: &'b Builder) -> Val<'b> {
         let GroupShape::Rows { block, length, .. } = self.shape else { return b.bool(true) };
         let line = if self.has_warps { block.iter().product() } else { block[first_long_axis(block)] };
-        let place = b.input(Input::LocalId(1)) % u64::from(line.div_ceil(length)) * u64::from(length) + b.input(Input::LocalId(0));
+        let place = b.input(Input::LocalId(1)) % u64::from(line.div_ceil(length)) * u64::from(length)
+            + b.input(Input::LocalId(0));
         place.lt_u(u64::from(line)) | u64::from(line.is_multiple_of(length))
     }
 
@@ -109,8 +117,8 @@ impl Mapping {
 
     pub fn group_size(&self, block: [u32; 3]) -> [u32; 3] {
         match self.shape {
- _ if self.is_vectorised => [1; 3],
- GroupShape::Rows { length, count, .. } => [length, count, 1],
+            _ if self.is_vectorised => [1; 3],
+            GroupShape::Rows { length, count, .. } => [length, count, 1],
             GroupShape::Native => block,
             GroupShape::Flat => [block.iter().product(), 1, 1],
         }
@@ -193,7 +201,7 @@ impl Mapping {
 }
 
 fn first_long_axis(block: [u32; 3]) -> usize {
- block.iter().position(|&size| size > 1).unwrap_or(0)
+    block.iter().position(|&size| size > 1).unwrap_or(0)
 }
 
 /// Splits a number into x, y and z.

@@ -61,8 +61,8 @@ pub fn specialise(function: &mut Function, target: &Target, block: [u32; 3], tun
     let plain = Mapping::choose(function, target, block, tuned);
     let mut mappings = vec![plain];
     mappings.extend((!plain.has_warps).then(|| Mapping::with_warps(target, block, tuned)));
-    let widest = std::env::var("W").map_or(32, |w| w.parse().unwrap());
-    let vectorised: Vec<_> = mappings.iter().filter_map(|mapping| mapping.vectorised(target, widest)).collect();
+
+    let vectorised: Vec<_> = mappings.iter().filter_map(|mapping| mapping.vectorised(target)).collect();
     for mapping in vectorised.into_iter().chain(mappings) {
         let mut attempt = function.clone();
         if map(&mut attempt, target, &mapping)? {

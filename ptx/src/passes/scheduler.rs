@@ -48,7 +48,8 @@ pub fn schedule(function: &mut Function, mapping: &Mapping, plan: &Plan) {
         for (thread, copy) in threads.iter().zip(0..) {
             let size = mapping.group_size([1; 3]).iter().product::<u32>();
             let shares_item = mapping.threads().filter(|_| threads.len() > 1);
-            let exists = shares_item.map_or(b.bool(true), |all| (mapping.item_index(b) + u64::from(copy * size)).lt_u(u64::from(all)));
+            let exists = shares_item
+                .map_or(b.bool(true), |all| (mapping.item_index(b) + u64::from(copy * size)).lt_u(u64::from(all)));
             b.set(thread.state, exists.select(b.u32(RUNNING as u32), EXITED));
             b.set(thread.resume, b.u32(0));
         }

@@ -27,7 +27,8 @@ pub fn simplify(function: &mut Function) {
 fn can_fold(op: Op) -> bool {
     matches!(
         op,
-        Op::Binary(_) | Op::Row(Row::Any | Row::Lane(_))
+        Op::Binary(_)
+            | Op::Row(Row::Any | Row::Lane(_))
             | Op::Compare(_)
             | Op::Unary(_)
             | Op::Select

@@ -16,8 +16,19 @@ struct Scattered<'b> {
 }
 
 impl<'b> Scattered<'b> {
+    /// The bytes from one index to the next, if that is a constant.
+    fn scale(&self) -> Option<u64> {
+        self.steps.iter().try_fold(1u64, |scale, &(op, _, other)| match op {
+            Op::Binary(Binary::Mul) => scale.checked_mul(other?.as_constant()?),
+            Op::Binary(Binary::Shl) => scale.checked_mul(1u64.checked_shl(other?.as_constant()? as u32)?),
+            _ => Some(scale),
+        })
+    }
+
     fn address(&self, index: Val<'b>) -> Val<'b> {
-        self.steps.iter().fold(index, |value, &(op, ty, other)| index.b.op(op, ty, &[value].into_iter().chain(other).collect::<Vals>()))
+        self.steps.iter().fold(index, |value, &(op, ty, other)| {
+            index.b.op(op, ty, &[value].into_iter().chain(other).collect::<Vals>())
+        })
     }
 }
 
@@ -28,7 +39,9 @@ impl<'b> Vectoriser<'b> {
             let inst = self.b.function()[index].clone();
             let (inner, other) = match (inst.op, &inst.args[..]) {
                 (Op::Unary(Unary::ZeroExtend | Unary::SignExtend), &[inner]) => (inner, None),
-                (Op::Binary(Binary::Add | Binary::Mul | Binary::Shl), &[inner, other]) if !self.bases.varies(other) => (inner, Some(other)),
+                (Op::Binary(Binary::Add | Binary::Mul | Binary::Shl), &[inner, other]) if !self.bases.varies(other) => {
+                    (inner, Some(other))
+                }
                 (Op::Binary(Binary::Add), &[other, inner]) if !self.bases.varies(other) => (inner, Some(other)),
                 _ => break,
             };
@@ -58,38 +71,99 @@ impl<'b> Vectoriser<'b> {
     }
 
     pub(super) fn access(&self, mask: Val<'b>, access: Access, inst: &Inst) -> Option<Vals<'b>> {
-        let (b, address, is_load) = (self.b, inst.args[0], inst.ty != Type::Void);
-        let values = b.vals(&inst.args[2..]);
-        let of_lane = |lane| values.iter().map(|&value| self.lane(value, lane)).collect::<Vals>();
-        let slowly = || self.each_lane(mask, inst, |address, values| self.single(inst, address, values));
+        let (b, address) = (self.b, inst.args[0]);
         if !inst.args.iter().any(|&arg| self.bases.varies(arg)) {
             return None;
         }
-        if let Some(stride) = self.bases.shapes[address].stride().filter(|_| !access.volatile) {
-            let (base, ty) = (self.bases.base(b, address), b.function().element_type(inst));
-            let size = u64::from(ty.bytes()) * u64::from(access.count);
-            let is_dense = stride as u64 == size && u32::from(access.count) * self.width <= 256;
-            // Reading what idle lanes point at does no harm, nor does writing it back where no other block can see.
-            let may_overreach = is_load || (is_dense && access.space != Space::Global);
-            let whole_row = || match is_dense {
-                true if is_load => self.load_dense(access, ty, base),
-                true => self.store_dense(mask, access, base, &values),
-                false => self.unrolled(|lane| self.single(inst, base + (stride * i64::from(lane)) as u64, &of_lane(lane))),
-            };
-            let is_safe = if may_overreach { self.all(mask) | self.is_mapped(access.space, base, stride, size) } else { self.all(mask) };
-            return Some(b.choose_all(self.bases.condition(b, address) & is_safe, whole_row, slowly));
-        }
-        if !self.unrolls || !self.bases.varies(address) {
+        let slowly = || self.each_lane(mask, inst, |address, values| self.single(inst, address, values));
+        if access.volatile || !self.bases.varies(address) {
             return Some(slowly());
         }
+        if let Some(stride) = self.bases.shapes[address].stride() {
+            return Some(self.strided(
+                mask,
+                access,
+                inst,
+                (self.bases.base(b, address), stride),
+                self.bases.condition(b, address),
+                slowly,
+            ));
+        }
         let scattered = self.scatter(address);
-        let every_lane = |index: Val<'b>| self.unrolled(|lane| self.single(inst, scattered.address(self.lane(index, lane)), &of_lane(lane)));
-        Some(match is_load && !access.volatile {
-            true if mask.as_constant().is_some() => every_lane(scattered.index),
+        let apart = || if self.unrolls { self.lane_by_lane(mask, inst, &scattered, slowly) } else { slowly() };
+        // Indices that are clamped, or divided and put together again, still tend to be consecutive.
+        let size = u64::from(b.function().element_type(inst).bytes()) * u64::from(access.count);
+        let Some(step) = scattered
+            .scale()
+            .filter(|&scale| size.is_multiple_of(scale) && is_computed(scattered.index, 5))
+            .map(|scale| size / scale)
+        else {
+            return Some(apart());
+        };
+        let (first, last) = (self.lane(scattered.index, 0), u64::from(self.width - 1));
+        let expected = first + b.input(Input::LocalId(0)).resize(first.ty) * step;
+        let base = scattered.address(first);
+        let is_consecutive = self.all(scattered.index.eq(expected) | !mask)
+            & scattered.address(first + last * step).eq(base + last * size);
+        Some(self.strided(mask, access, inst, (base, size as i64), is_consecutive, apart))
+    }
+
+    fn lane_by_lane(
+        &self,
+        mask: Val<'b>,
+        inst: &Inst,
+        scattered: &Scattered<'b>,
+        slowly: impl FnOnce() -> Vals<'b>,
+    ) -> Vals<'b> {
+        let every_lane = |index| {
+            self.unrolled(|lane| {
+                self.single(inst, scattered.address(self.lane(index, lane)), &self.operands(inst, lane))
+            })
+        };
+        match inst.ty {
+            Type::Void => self.b.choose_all(self.all(mask), || every_lane(scattered.index), slowly),
+            _ if mask.as_constant().is_some() => every_lane(scattered.index),
             // Idle lanes read what some busy lane does.
-            true => every_lane(mask.select(scattered.index, self.reduce(Binary::MaxU, mask, scattered.index))),
-            false => b.choose_all(self.all(mask), || every_lane(scattered.index), slowly),
-        })
+            _ => every_lane(mask.select(scattered.index, self.reduce(Binary::MaxU, mask, scattered.index))),
+        }
+    }
+
+    fn operands(&self, inst: &Inst, lane: u32) -> Vals<'b> {
+        inst.args[2..].iter().map(|&value| self.lane(self.b.val(value), lane)).collect()
+    }
+
+    /// An access at a base plus a stride for each lane, if `holds`.
+    fn strided(
+        &self,
+        mask: Val<'b>,
+        access: Access,
+        inst: &Inst,
+        (base, stride): (Val<'b>, i64),
+        holds: Val<'b>,
+        otherwise: impl FnOnce() -> Vals<'b>,
+    ) -> Vals<'b> {
+        let (b, is_load, ty) = (self.b, inst.ty != Type::Void, self.b.function().element_type(inst));
+        let (bytes, count) = (i64::from(ty.bytes()), u32::from(access.count));
+        // The elements from one lane to the next, if few enough that it pays to load them all.
+        let pitch = u32::try_from(stride / bytes)
+            .ok()
+            .filter(|&pitch| stride % bytes == 0 && (count..=count.max(4)).contains(&pitch));
+        let is_dense = pitch == Some(count);
+        let whole_row = || match pitch {
+            Some(pitch) if is_load => self.load_rows(access, ty, base, pitch),
+            _ if is_dense => self.store_rows(mask, access, base, &b.vals(&inst.args[2..])),
+            _ => self.unrolled(|lane| {
+                self.single(inst, base + (stride * i64::from(lane)) as u64, &self.operands(inst, lane))
+            }),
+        };
+        if !(is_dense || self.unrolls || (is_load && pitch.is_some())) {
+            return otherwise();
+        }
+        // Reading what idle lanes point at does no harm, nor does writing it back where no other block can see.
+        let may_overreach = is_load || (is_dense && access.space != Space::Global);
+        let is_mapped =
+            self.is_mapped(access.space, base, stride, bytes as u64 * u64::from(count)) & u64::from(may_overreach);
+        b.choose_all(holds & (self.all(mask) | is_mapped), whole_row, otherwise)
     }
 
     /// Whether the whole row's accesses lie in memory that exists, given that one of them does.
@@ -107,44 +181,94 @@ impl<'b> Vectoriser<'b> {
         (first.resize(Type::B64) + length).le_u(end.resize(Type::B64))
     }
 
-    fn row_address(&self, base: Val<'b>, ty: Type, index: u32) -> Val<'b> {
-        base + u64::from(index * self.width * ty.bytes())
+    fn load_rows(&self, access: Access, ty: Type, base: Val<'b>, pitch: u32) -> Vals<'b> {
+        let (count, width) = (u32::from(access.count), self.width);
+        // The last row is moved back, to end with the last lane's last element.
+        let (last_start, overlap) = ((pitch - 1) * width, pitch - count);
+        let start = |row: u32| (row * width).min(last_start - overlap.min(last_start));
+        let rows: Vals =
+            (0..pitch).map(|row| load_row(access.space, ty, base + u64::from(start(row) * ty.bytes()))).collect();
+        let source = |element: u32| if element >= last_start { element + overlap } else { element };
+        if pitch == 1 {
+            rows
+        } else {
+            (0..count).map(|index| self.permute(&rows, |lane| source(lane * pitch + index))).collect()
+        }
     }
 
-    fn load_dense(&self, access: Access, ty: Type, base: Val<'b>) -> Vals<'b> {
-        let count = u32::from(access.count);
-        let rows: Vals = (0..count).map(|index| load_row(access.space, ty, self.row_address(base, ty, index))).collect();
-        if count == 1 { rows } else { (0..count).map(|element| self.permute(&rows, |lane| lane * count + element)).collect() }
-    }
-
-    fn store_dense(&self, mask: Val<'b>, access: Access, base: Val<'b>, values: &[Val<'b>]) -> Vals<'b> {
-        let (count, ty) = (u32::from(access.count), values[0].ty);
+    fn store_rows(&self, mask: Val<'b>, access: Access, base: Val<'b>, values: &[Val<'b>]) -> Vals<'b> {
+        let (count, ty, width) = (u32::from(access.count), values[0].ty, self.width);
         let mut values = Vals::from_slice(values);
         if access.space != Space::Global && mask.as_constant().is_none() {
-            values = values.iter().zip(self.load_dense(access, ty, base)).map(|(&new, old)| mask.select(new, old)).collect();
+            values = values
+                .iter()
+                .zip(self.load_rows(access, ty, base, count))
+                .map(|(&new, old)| mask.select(new, old))
+                .collect();
         }
-        for index in 0..count {
-            let source = |lane| (index * self.width + lane) % count * self.width + (index * self.width + lane) / count;
-            store_row(access.space, self.row_address(base, ty, index), if count == 1 { values[0] } else { self.permute(&values, source) });
+        for row in 0..count {
+            let source = |lane| (row * width + lane) % count * width + (row * width + lane) / count;
+            store_row(
+                access.space,
+                base + u64::from(row * width * ty.bytes()),
+                if count == 1 { values[0] } else { self.permute(&values, source) },
+            );
         }
         Vals::new()
     }
 
-    pub(super) fn atomic(&self, mask: Val<'b>, atomic: Atomic, inst: &Inst) -> Vals<'b> {
+    pub(super) fn atomic(&self, mask: Val<'b>, atomic: Atomic, inst: &Inst, is_used: bool) -> Vals<'b> {
         let b = self.b;
-        self.each_lane(mask, inst, |address, operands| {
-            if atomic.space != Space::Shared {
-                return self.single(inst, address, operands);
+        let single = |address: Val<'b>, operands: &[Val<'b>]| {
+            let mut old = if atomic.space == Space::Shared {
+                unshared(atomic.op, address, operands)
+            } else {
+                self.single(inst, address, operands)
+            };
+            old.truncate(is_used.into());
+            old
+        };
+        match atomic.op {
+            AtomicOp::Integer(op) if !is_used && !self.bases.varies(inst.args[0]) => {
+                single(b.val(inst.args[0]), &[self.reduce(op, mask, b.val(inst.args[2]))])
             }
-            // Nothing else runs in the block.
-            let old = b.load(Space::Shared, inst.ty, address);
-            b.store(Space::Shared, address, match atomic.op {
-                AtomicOp::Integer(op) => old.binary(op, operands[0]),
-                AtomicOp::FloatAdd => old.fadd(operands[0]),
-                AtomicOp::CompareExchange => old.unless(old.eq(operands[0]), operands[1]),
-                _ => operands[0],
-            });
-            [old][..].into()
-        })
+            _ if atomic.space == Space::Shared && self.unrolls => b.choose_all(
+                self.all(mask),
+                || self.each_lane(b.bool(true), inst, single),
+                || self.each_lane(mask, inst, single),
+            ),
+            _ => self.each_lane(mask, inst, single),
+        }
     }
+}
+
+/// A shared atomic, given that nothing else runs in the block.
+fn unshared<'b>(op: AtomicOp, address: Val<'b>, operands: &[Val<'b>]) -> Vals<'b> {
+    let old = address.b.load(Space::Shared, operands[0].ty, address);
+    address.b.store(
+        Space::Shared,
+        address,
+        match op {
+            AtomicOp::Integer(op) => old.binary(op, operands[0]),
+            AtomicOp::FloatAdd => old.fadd(operands[0]),
+            AtomicOp::CompareExchange => old.unless(old.eq(operands[0]), operands[1]),
+            _ => operands[0],
+        },
+    );
+    [old][..].into()
+}
+
+/// Whether an index comes from the lane's number by the kind of arithmetic that keeps neighbours together.
+fn is_computed(index: Val, depth: u32) -> bool {
+    use Binary::*;
+    let count = match index.op() {
+        Op::Input(Input::LocalId(0)) => return true,
+        _ if depth == 0 => 0,
+        Op::Binary(MinS | MinU | MaxS | MaxU | RemS | RemU | Sub) => return true,
+        Op::Binary(Add | And | Or) => 2,
+        Op::Select => 3,
+        Op::Unary(_) | Op::Binary(Shl | Mul) => 1,
+        _ => 0,
+    };
+    (0..count).any(|arg| is_computed(index.arg(arg), depth - 1))
 }

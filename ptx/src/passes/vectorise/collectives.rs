@@ -17,10 +17,9 @@ impl<'b> Vectoriser<'b> {
 
     /// A bit for each lane that is true.
     pub(super) fn bits(&self, mask: Val<'b>) -> Val<'b> {
-        let ty = Type::holding(self.width.max(32));
         match mask.as_constant() {
-            Some(truth) => self.b.constant(ty, truth.wrapping_neg() >> (64 - self.width)),
-            None => self.reduce(Binary::Or, mask, self.b.constant(ty, 1) << self.b.input(Input::LocalId(0))),
+            Some(truth) => self.b.constant(Type::B32, truth.wrapping_neg() >> (64 - self.width)),
+            None => self.reduce(Binary::Or, mask, self.b.u32(1) << self.b.input(Input::LocalId(0))),
         }
     }
 
@@ -38,11 +37,11 @@ impl<'b> Vectoriser<'b> {
         let address = self.temporary(TABLE, wanted % u64::from(self.width), value.ty);
         let fetch = |address| [b.load(Space::Local, value.ty, address)][..].into();
         let fetched = match () {
- _ if !self.bases.varies(source) => fetch(address),
+            _ if !self.bases.varies(source) => fetch(address),
             _ if self.unrolls => self.unrolled(|lane| fetch(self.lane(address, lane))),
             _ => self.one_by_one(b.bool(true), &[address], |own| fetch(own[0])),
         };
- fetched[0]
+        fetched[0]
     }
 }
 
@@ -53,7 +52,8 @@ fn evaluate(value: Val, lane: u32, depth: u32) -> Option<Val> {
         Op::Input(Input::LocalId(0)) => Some(value.b.u32(lane)),
         op @ (Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Unary(_)) if depth > 0 => {
             let count = value.b.function()[value.id].args.len();
-            let args = (0..count).map(|index| evaluate(value.arg(index), lane, depth - 1)).collect::<Option<Vec<_>>>()?;
+            let args =
+                (0..count).map(|index| evaluate(value.arg(index), lane, depth - 1)).collect::<Option<Vec<_>>>()?;
             fold(value.b, op, value.ty, &args)
         }
         _ => None,

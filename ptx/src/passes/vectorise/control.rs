@@ -26,7 +26,11 @@ struct Lineariser<'b> {
 }
 
 pub fn linearise(b: &Builder, schedule: &Schedule, bases: &Bases, mapping: &Mapping) {
-    let blocks: Vec<Block> = schedule.steps.iter().filter_map(|&step| if let Step::Block(block) = step { Some(block) } else { None }).collect();
+    let blocks: Vec<Block> = schedule
+        .steps
+        .iter()
+        .filter_map(|&step| if let Step::Block(block) = step { Some(block) } else { None })
+        .collect();
     let vectoriser = Vectoriser::new(b, bases, &blocks);
     let kept = keep_escaping_values(b, bases, &blocks);
     let start = b.add_block();
@@ -35,12 +39,24 @@ pub fn linearise(b: &Builder, schedule: &Schedule, bases: &Bases, mapping: &Mapp
 
     let place = |&step: &Step| {
         let body = match step {
-            Step::Block(block) => if block == Function::ENTRY { start } else { block },
+            Step::Block(block) => {
+                if block == Function::ENTRY {
+                    start
+                } else {
+                    block
+                }
+            }
             _ => b.add_block(),
         };
         Place { test: b.add_block(), body, mask: b.var(b.bool(false)) }
     };
-    let mut lineariser = Lineariser { b, schedule, bases, places: schedule.steps.iter().map(place).collect(), inboxes: SecondaryMap::new() };
+    let mut lineariser = Lineariser {
+        b,
+        schedule,
+        bases,
+        places: schedule.steps.iter().map(place).collect(),
+        inboxes: SecondaryMap::new(),
+    };
     let existing = mapping.lane_exists(b);
     b.jump(start);
     blocks.iter().for_each(|&block| lineariser.receive_parameters(block));
@@ -58,7 +74,12 @@ pub fn linearise(b: &Builder, schedule: &Schedule, bases: &Bases, mapping: &Mapp
                 b.function_mut().blocks[body].insts.clone_from(&data.insts);
                 b.jump(body);
                 rewrite_accesses(b, &[body], |value, inst| match inst.op {
-                    Op::Escaped => Some([kept[inst.args[0]].filter(|_| bases.shapes[value] == Shape::Varying).map_or(b.val(inst.args[0]), |var| b.get(var))][..].into()),
+                    Op::Escaped => Some(
+                        [kept[inst.args[0]]
+                            .filter(|_| bases.shapes[value] == Shape::Varying)
+                            .map_or(b.val(inst.args[0]), |var| b.get(var))][..]
+                            .into(),
+                    ),
                     _ => vectoriser.instruction(mask, value, inst),
                 });
                 for (value, var) in data.insts.iter().filter_map(|&value| Some((value, kept[value]?))) {
@@ -79,7 +100,8 @@ pub fn linearise(b: &Builder, schedule: &Schedule, bases: &Bases, mapping: &Mapp
 /// A lane that has left a loop must go on seeing the values of its own last round.
 fn keep_escaping_values(b: &Builder, bases: &Bases, blocks: &[Block]) -> SecondaryMap<Value, Option<Var>> {
     let is_kept = |(_, value, inst): (_, Value, &Inst)| {
-        let differs = inst.op == Op::Escaped && bases.shapes[value] == Shape::Varying && !b.val(inst.args[0]).op().is_placeless();
+        let differs =
+            inst.op == Op::Escaped && bases.shapes[value] == Shape::Varying && !b.val(inst.args[0]).op().is_placeless();
         differs.then(|| (inst.args[0], inst.ty))
     };
     let values: Vec<_> = b.function().insts(blocks).filter_map(is_kept).collect();

@@ -15,7 +15,10 @@ pub fn reshape_accesses(function: &mut Function, width: u32, frames: u32) {
         let interleaved = |address| {
             let row = if frames > 1 { b.input(Input::LocalId(1)) } else { b.u32(0) };
             let address: Val = address;
-            (address & !(unit - 1)) * u64::from(width) + (address & (unit - 1)) + row * row_bytes + b.input(Input::LocalId(0)) * unit
+            (address & !(unit - 1)) * u64::from(width)
+                + (address & (unit - 1))
+                + row * row_bytes
+                + b.input(Input::LocalId(0)) * unit
         };
         rewrite_accesses(b, &cfg.order, |_, inst| {
             let (Op::Load(access) | Op::Store(access)) = inst.op else { return None };
@@ -31,7 +34,11 @@ pub fn reshape_accesses(function: &mut Function, width: u32, frames: u32) {
                 let per_word = count.min(4 / ty.bytes());
                 let words = Access { count: (count / per_word) as u8, ..access };
                 if !is_load {
-                    b.store_vector(words, args[0], &args[2..].chunks(per_word as usize).map(Val::pack).collect::<Vec<_>>());
+                    b.store_vector(
+                        words,
+                        args[0],
+                        &args[2..].chunks(per_word as usize).map(Val::pack).collect::<Vec<_>>(),
+                    );
                     return SmallVec::new();
                 }
                 let loaded = b.load_vector(words, Type::holding(per_word * ty.bits()), args[0]);
@@ -44,8 +51,11 @@ pub fn reshape_accesses(function: &mut Function, width: u32, frames: u32) {
 /// SIMD units have no integer division, but an f64 quotient of 32-bit integers truncates to the right one.
 pub fn divide<'b>(op: Binary, dividend: Val<'b>, divisor: Val<'b>) -> Val<'b> {
     let signed = matches!(op, Binary::DivS | Binary::RemS);
-    let (to_float, back) =
-        if signed { (Conversion::SignedToFloat, Conversion::FloatToSigned) } else { (Conversion::UnsignedToFloat, Conversion::FloatToUnsigned) };
+    let (to_float, back) = if signed {
+        (Conversion::SignedToFloat, Conversion::FloatToSigned)
+    } else {
+        (Conversion::UnsignedToFloat, Conversion::FloatToUnsigned)
+    };
     let [a, b] = [dividend, divisor].map(|value| value.convert(to_float, Rounding::Nearest, Type::B64));
     let exact = a.fdiv(b);
     let fits = exact.fabs().flt(if signed { 2f64.powi(31) } else { 2f64.powi(32) });

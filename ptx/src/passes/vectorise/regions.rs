@@ -39,12 +39,20 @@ impl Spill {
 
     fn save(self, row: Val, var: Var) {
         let value = row.b.get(var).extend(self.ty, true);
-        if self.is_vector { store_row(Space::Local, self.address(row), value) } else { row.b.store(Space::Local, self.address(row), value) }
+        if self.is_vector {
+            store_row(Space::Local, self.address(row), value)
+        } else {
+            row.b.store(Space::Local, self.address(row), value)
+        }
     }
 
     fn restore(self, row: Val, var: Var) {
         let (b, address) = (row.b, self.address(row));
-        let value = if self.is_vector { load_row(Space::Local, self.ty, address) } else { b.load(Space::Local, self.ty, address) };
+        let value = if self.is_vector {
+            load_row(Space::Local, self.ty, address)
+        } else {
+            b.load(Space::Local, self.ty, address)
+        };
         let is_bool = b.function().vars[var] == Bool;
         b.set(var, if is_bool { value.is_negative() } else { value });
     }
@@ -75,18 +83,24 @@ pub fn loop_over_rows(function: &mut Function, rows: u32) -> bool {
     let heads: Vec<Block> = (0..=starts.len()).map(|_| function.add_block()).collect();
     let mut marks = vec![false; function.blocks.len()];
     for (&start, &head) in starts.iter().zip(&heads) {
-        let blocks = flood(&mut marks, [start], |block| function.successors(block).filter(|&next| numbers[next].is_none()));
+        let blocks =
+            flood(&mut marks, [start], |block| function.successors(block).filter(|&next| numbers[next].is_none()));
         blocks.iter().for_each(|block| marks[block.index()] = false);
         let Some(left) = budget.checked_sub(function.insts(&blocks).count()) else { return false };
         budget = left;
-        let used = |wanted: fn(Op) -> Option<Var>| function.insts(&blocks).filter_map(|(.., inst)| wanted(inst.op)).collect::<BTreeSet<_>>();
+        let used = |wanted: fn(Op) -> Option<Var>| {
+            function.insts(&blocks).filter_map(|(.., inst)| wanted(inst.op)).collect::<BTreeSet<_>>()
+        };
         let written = used(|op| if let Op::Set(var) = op { Some(var) } else { None });
         let read = used(|op| if let Op::Get(var) = op { Some(var) } else { None });
         // Each way out: the block, and the number of the stretch that follows.
-        let exits: Vec<(Block, usize)> = blocks.iter().filter_map(|&block| match function.successors(block).next() {
-            Some(next) => Some((block, numbers[next]?)),
-            None => Some((block, starts.len())),
-        }).collect();
+        let exits: Vec<(Block, usize)> = blocks
+            .iter()
+            .filter_map(|&block| match function.successors(block).next() {
+                Some(next) => Some((block, numbers[next]?)),
+                None => Some((block, starts.len())),
+            })
+            .collect();
         let copies = copy_blocks(function, &blocks, |_, var| var);
 
         Builder::edit(function, |b| {
@@ -95,7 +109,10 @@ pub fn loop_over_rows(function: &mut Function, rows: u32) -> bool {
             b.set(total, b.get(sum));
             [sum, row].into_iter().for_each(|var| b.set(var, b.u32(0)));
             b.enter(each_row);
-            live[start].iter().filter(|var| read.contains(var) || written.contains(var)).for_each(|var| spills[var].restore(b.get(row), *var));
+            live[start]
+                .iter()
+                .filter(|var| read.contains(var) || written.contains(var))
+                .for_each(|var| spills[var].restore(b.get(row), *var));
             b.jump(copies[&start]);
 
             let mut followers: Vec<usize> = exits.iter().map(|&(_, number)| number).collect();
@@ -114,7 +131,8 @@ pub fn loop_over_rows(function: &mut Function, rows: u32) -> bool {
             b.dispatch(b.get(next), &followers.iter().map(|&number| heads[number]).collect::<Vec<_>>());
         });
     }
-    function.blocks[Function::ENTRY] = BlockData { terminator: Terminator::Jump(heads[0].into()), ..BlockData::default() };
+    function.blocks[Function::ENTRY] =
+        BlockData { terminator: Terminator::Jump(heads[0].into()), ..BlockData::default() };
     promote(function);
     simplify(function);
     true
@@ -147,7 +165,12 @@ fn cut(function: &mut Function, row: Var, sum: Var, total: Var) -> Vec<Block> {
 }
 
 /// For each of `starts`, the variables after `last_of_block` that may be read there before they are written.
-fn live_variables(function: &Function, cfg: &Cfg, starts: &[Block], last_of_block: Var) -> SecondaryMap<Block, Vec<Var>> {
+fn live_variables(
+    function: &Function,
+    cfg: &Cfg,
+    starts: &[Block],
+    last_of_block: Var,
+) -> SecondaryMap<Block, Vec<Var>> {
     let mut live = SecondaryMap::<Block, Vec<Var>>::new();
     let [mut readers, mut writers] = [(); 2].map(|()| SecondaryMap::<Var, Vec<Block>>::new());
     for (block, _, inst) in function.insts(&cfg.order).filter(|_| !starts.is_empty()) {

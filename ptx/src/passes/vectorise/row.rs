@@ -4,18 +4,20 @@ use super::prepare::divide;
 use crate::ir::*;
 use crate::passes::bases::Bases;
 use Type::{B32, Bool};
+use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 pub type Vals<'b> = SmallVec<[Val<'b>; 4]>;
 
 /// With more scattered accesses than this, writing each out lane by lane costs more compile time than it is worth.
-const MOST_UNROLLED_LANES: usize = 8192;
+const MOST_UNROLLED_LANES: usize = 2048;
 /// The most vectors that one instruction takes and gives.
 const TEMPORARIES: u64 = 10;
 
 pub struct Vectoriser<'b> {
     pub b: &'b Builder,
     pub bases: &'b Bases,
+    uses: SecondaryMap<Value, u32>,
     pub width: u32,
     pub unrolls: bool,
     /// The size of the threads' own local memory, which the temporaries follow.
@@ -25,11 +27,19 @@ pub struct Vectoriser<'b> {
 impl<'b> Vectoriser<'b> {
     pub fn new(b: &'b Builder, bases: &'b Bases, blocks: &[Block]) -> Self {
         let function = &mut *b.function_mut();
-        let is_scattered = |inst: &Inst| inst.op.space().is_some() && bases.shapes[inst.args[0]] == crate::analysis::Shape::Varying;
+        let is_scattered =
+            |inst: &Inst| inst.op.space().is_some() && bases.shapes[inst.args[0]] == crate::analysis::Shape::Varying;
         let scattered = function.insts(blocks).filter(|(.., inst)| is_scattered(inst)).count();
         let (width, frame_bytes) = (function.width, function.local_bytes);
         function.local_bytes += TEMPORARIES * 8 * u64::from(width);
-        Self { b, bases, width, unrolls: scattered * width as usize <= MOST_UNROLLED_LANES, frame_bytes }
+        Self {
+            b,
+            bases,
+            uses: function.use_counts(blocks),
+            width,
+            unrolls: scattered * width as usize <= MOST_UNROLLED_LANES,
+            frame_bytes,
+        }
     }
 
     /// The results of an instruction that needs rebuilding, for the lanes of `mask`. At least one is set.
@@ -38,8 +48,10 @@ impl<'b> Vectoriser<'b> {
         let (b, arg) = (self.b, |index: usize| self.b.val(inst.args[index]));
         let result = match inst.op {
             Op::Load(access) | Op::Store(access) => return self.access(mask, access, inst),
-            Op::Atomic(atomic) => return Some(self.atomic(mask, atomic, inst)),
-            Op::Binary(op @ (DivS | DivU | RemS | RemU)) if inst.ty == B32 && self.bases.varies(value) && arg(1).as_constant().is_none() => {
+            Op::Atomic(atomic) => return Some(self.atomic(mask, atomic, inst, self.uses[value] > 0)),
+            Op::Binary(op @ (DivS | DivU | RemS | RemU))
+                if inst.ty == B32 && self.bases.varies(value) && arg(1).as_constant().is_none() =>
+            {
                 divide(op, arg(0), arg(1))
             }
             // Nothing else runs in the block.
@@ -71,7 +83,13 @@ impl<'b> Vectoriser<'b> {
     /// Runs `body` for every lane, written out, and joins what it gives into vectors.
     pub fn unrolled(&self, body: impl Fn(u32) -> Vals<'b>) -> Vals<'b> {
         let lanes: Vec<Vals> = (0..self.width).map(body).collect();
-        let join = |index: usize| self.b.op(Op::Row(Row::Join), lanes[0][index].ty, &lanes.iter().map(|results| results[index]).collect::<Vec<_>>());
+        let join = |index: usize| {
+            self.b.op(
+                Op::Row(Row::Join),
+                lanes[0][index].ty,
+                &lanes.iter().map(|results| results[index]).collect::<Vec<_>>(),
+            )
+        };
         (0..lanes[0].len()).map(join).collect()
     }
 
@@ -96,13 +114,20 @@ impl<'b> Vectoriser<'b> {
                 None => b.load(Space::Local, input.ty, self.temporary(index, lane, input.ty)),
             };
             let results = body(&inputs.iter().enumerate().map(element).collect::<Vals>());
-            results.iter().zip(inputs.len()..).for_each(|(&result, index)| b.store(Space::Local, self.temporary(index, lane, result.ty), result));
+            results
+                .iter()
+                .zip(inputs.len()..)
+                .for_each(|(&result, index)| b.store(Space::Local, self.temporary(index, lane, result.ty), result));
             let next = if is_full { now + 1 } else { now & (now - 1) };
             b.set(state, next);
             b.jump_if(next.eq(if is_full { self.width.into() } else { 0 }), done);
             results
         });
-        results.iter().zip(inputs.len()..).map(|(result, index)| load_row(Space::Local, result.ty, self.temporary(index, zero, result.ty))).collect()
+        results
+            .iter()
+            .zip(inputs.len()..)
+            .map(|(result, index)| load_row(Space::Local, result.ty, self.temporary(index, zero, result.ty)))
+            .collect()
     }
 }
 

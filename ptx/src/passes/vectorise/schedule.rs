@@ -52,7 +52,8 @@ impl Schedule {
         loop {
             let shapes = Lanes::given(function, cfg, Among::Row(width), Some(&varying));
             let (joins, left_early) = schedule.follow_lanes(function, &loops, &shapes)?;
-            let escaped = escapes.iter().filter(|&&(_, from, to)| loops.left(from, to).any(|header| left_early[header]));
+            let escaped =
+                escapes.iter().filter(|&&(_, from, to)| loops.left(from, to).any(|header| left_early[header]));
             let parameters = joins.iter().flat_map(|&block| &function.blocks[block].parameters).copied();
             let known = varying.len();
             varying.extend(parameters.chain(escaped.map(|&(value, ..)| value)));
@@ -80,7 +81,8 @@ impl Schedule {
             match step {
                 Step::Block(block) => {
                     positions[block] = steps.len();
-                    let [inside, after] = children[block].each_ref().map(|blocks| blocks.iter().rev().copied().map(Step::Block));
+                    let [inside, after] =
+                        children[block].each_ref().map(|blocks| blocks.iter().rev().copied().map(Step::Block));
                     work.extend(after.chain(cfg.is_loop_header(block).then_some(Step::Repeat(block))).chain(inside));
                 }
                 Step::Repeat(header) => repeats[header] = steps.len(),
@@ -101,7 +103,12 @@ impl Schedule {
     }
 
     /// Fills in who waits where. Gives the blocks that lanes reach at different times, and the loops that they leave so.
-    fn follow_lanes(&mut self, function: &Function, loops: &Loops, shapes: &SecondaryMap<Value, Shape>) -> Option<(Vec<Block>, SecondaryMap<Block, bool>)> {
+    fn follow_lanes(
+        &mut self,
+        function: &Function,
+        loops: &Loops,
+        shapes: &SecondaryMap<Value, Shape>,
+    ) -> Option<(Vec<Block>, SecondaryMap<Block, bool>)> {
         let (mut joins, mut left_early) = (Vec::new(), SecondaryMap::new());
         let mut position = 0;
         while position < self.steps.len() {
@@ -115,7 +122,8 @@ impl Schedule {
                 Step::Block(block) => {
                     let terminator = &function.blocks[block].terminator;
                     let parts = terminator.condition().is_some_and(|condition| !shapes[condition].is_uniform());
-                    let targets: Waiting = terminator.edges().iter().map(|edge| self.target(position, edge.to)).collect();
+                    let targets: Waiting =
+                        terminator.edges().iter().map(|edge| self.target(position, edge.to)).collect();
                     for (index, edge) in terminator.edges().iter().enumerate() {
                         let others = if parts { with(&waiting, targets[1 - index]) } else { waiting.clone() };
                         joins.extend(others.contains(&targets[index]).then_some(edge.to));
@@ -161,12 +169,15 @@ impl Schedule {
 fn mark_escapes(function: &mut Function, cfg: &Cfg, loops: &Loops) -> Vec<(Value, Block, Block)> {
     let (homes, mut escapes) = (cfg.homes(function), Vec::new());
     for &block in &cfg.order {
-        let (mut data, mut marks, first) = (std::mem::take(&mut function.blocks[block]), FxHashMap::default(), escapes.len());
+        let (mut data, mut marks, first) =
+            (std::mem::take(&mut function.blocks[block]), FxHashMap::default(), escapes.len());
         let mut marked = |function: &mut Function, value: Value| match homes[value] {
-            Some(home) if home != block && loops.left(home, block).next().is_some() => *marks.entry(value).or_insert_with(|| {
-                escapes.push((function.add_value(Op::Escaped, function[value].ty, &[value]), home, block));
-                escapes[escapes.len() - 1].0
-            }),
+            Some(home) if home != block && loops.left(home, block).next().is_some() => {
+                *marks.entry(value).or_insert_with(|| {
+                    escapes.push((function.add_value(Op::Escaped, function[value].ty, &[value]), home, block));
+                    escapes[escapes.len() - 1].0
+                })
+            }
             _ => value,
         };
         for &value in &data.insts {
