@@ -82,3 +82,22 @@ INTRINSICS(DEFINE)
 HALVES(DEFINE)
 CASE(intrinsics) { INTRINSICS(RUN_F32) }
 CASE(half_precision) { HALVES(RUN_F32) }
+
+// Each exact result is just below the smallest normal, and rounds up to it.
+__global__ void round_up_to_normal(float normal, float below_one, float two, double nearly, float *out) {
+    asm("mul.rn.ftz.f32 %0, %1, %2;" : "=f"(out[0]) : "f"(normal), "f"(below_one));
+    asm("fma.rn.ftz.f32 %0, %1, %2, 0f00000000;" : "=f"(out[1]) : "f"(normal), "f"(below_one));
+    asm("div.rn.ftz.f32 %0, %1, %2;" : "=f"(out[2]) : "f"(normal * 2 * below_one), "f"(two));
+    asm("cvt.rn.ftz.f32.f64 %0, %1;" : "=f"(out[3]) : "d"(normal * double(below_one)));
+    asm("mul.rp.ftz.f32 %0, %1, %2;" : "=f"(out[4]) : "f"(normal), "f"(below_one));
+    // These are so close that they would round up to it even with 24 bits of precision.
+    asm("mul.rn.ftz.f32 %0, %1, %2;" : "=f"(out[5]) : "f"(normal * 0x1.000002p0f), "f"(below_one - 0x1p-24f));
+    asm("fma.rn.ftz.f32 %0, %1, %2, %3;" : "=f"(out[6]) : "f"(normal), "f"(-0x1p-30f * two), "f"(normal));
+    asm("cvt.rn.ftz.f32.f64 %0, %1;" : "=f"(out[7]) : "d"(normal * nearly));
+}
+
+CASE(flushing_at_the_smallest_normal) {
+    Device<float> out(8);
+    round_up_to_normal<<<1, 1>>>(0x1p-126f, 1 - 0x1p-24f, 2, 1 - 0x1p-40, out);
+    show("values", out.read());
+}

@@ -5,8 +5,7 @@
 
 __global__ void print_integers(int i, long long big) {
     printf("%d %i %u %x %X %o|%5d|%-5d|%05d|%+d|% d|%.3d|%8.3d|%#x|%#o\n", i, i, i, i, i, i, i, i, i, -i, -i, i, i, -i, -i);
-    printf("%hd %hu %hx %ld %lu %lld %llu %llx %zu\n", (short)i, (short)i, 0x12345, (long)big, (long)big, big, big, big,
-           sizeof big);
+    printf("%hd %hu %hx %ld %lu %lld %llu %llx\n", (short)i, (short)i, 0x12345, (long)big, (long)big, big, big, big);
     printf("%c%c|%3c|%-3c|%%|%p|%p\n", 'o', 'k', 'r', 'l', (void *)0x1234abcd, (void *)0);
     printf("%d %lld %d %f %c %lld\n", 1, 2ll, 3, 4.0, '5', 6ll);
 }

@@ -7,6 +7,10 @@
 
 // How far a filtered value in 0..1 may be from the hardware's.
 const double FILTER_ERROR = 1e-6;
+// Filtered 8- and 16-bit integers are 16-bit fractions, which may be one step apart.
+const double NARROW_FILTER_ERROR = 4e-5;
+// At a cube's corners, and between two levels of a volume, a 256th of the weight may go to another texel.
+const double WEIGHT_ERROR = 1.0 / 256;
 const int W = 5, H = 4, D = 3;
 
 // Texel i of a test image, in 0..1 and exact in every float format.
@@ -238,7 +242,7 @@ static void float_formats(cudaTextureFilterMode filter, double error) {
 }
 
 CASE(float_formats_point) { float_formats(cudaFilterModePoint, 0); }
-CASE(float_formats_linear) { float_formats(cudaFilterModeLinear, FILTER_ERROR); }
+CASE(float_formats_linear) { float_formats(cudaFilterModeLinear, NARROW_FILTER_ERROR); }
 CASE(srgb) { float_format<uint8_t>("u8", cudaFilterModePoint, 1.0 / 256, scramble, true); }
 
 CASE(mixed_address_modes_and_border_colour) {
@@ -303,7 +307,7 @@ template <class Read> void cube_map(Geometry geometry, cudaTextureFilterMode fil
     auto description = sampler(filter, cudaAddressModeClamp, true);
     description.seamlessCubemap = seamless;
     auto texture = texture_of(array_of<float>(shape_of(geometry), 1, texel), description);
-    show_near("values", 0, filter ? FILTER_ERROR : 0, sample<Read>(texture, directions()));
+    show_near("values", 0, seamless ? WEIGHT_ERROR : filter ? FILTER_ERROR : 0, sample<Read>(texture, directions()));
 }
 
 CASE(cube_point) {
@@ -356,7 +360,7 @@ static void mipmaps(cudaTextureFilterMode filter, cudaTextureFilterMode between_
     double error = filter || between_levels ? FILTER_ERROR : 0;
     show_near("1d", 0, error, sample<LineLevel>(of(LINE), at_levels()));
     show_near("2d", 0, error, sample<PlaneLevel>(of(PLANE), at_levels()));
-    show_near("3d", 0, error, sample<VolumeLevel>(of(VOLUME), at_levels()));
+    show_near("3d", 0, between_levels ? WEIGHT_ERROR : error, sample<VolumeLevel>(of(VOLUME), at_levels()));
     show_near("layered", 0, error, sample<PlanesLevel>(of(PLANES), at_levels()));
     if (!filter) show_near("cube", 0, error, sample<CubeLevel>(of(CUBE), at_levels()));
 }
@@ -469,4 +473,40 @@ CASE(surfaces_trap) {
     auto surface = surface_of(array_of<float>(writable(PLANE), 1, texel));
     mirror<PLANE, float, cudaBoundaryModeTrap><<<1, 1>>>(surface, surface);
     printf("failed: %d\n", cudaDeviceSynchronize() != cudaSuccess);
+}
+
+__global__ void reduce_into(cudaSurfaceObject_t surface) {
+#define REDUCE(form, column, row) \
+    asm volatile("sured." form " [%0, {%1, %2}], %3;" ::"l"(surface), "r"(column), "r"(row), "r"(threadIdx.x - 3))
+    REDUCE("b.add.2d.u32.trap", 0, 0);
+    REDUCE("b.min.2d.s32.trap", 4, 0);
+    REDUCE("b.max.2d.u32.clamp", 400, 0);
+    REDUCE("b.or.2d.b32.zero", 400, 1);
+    REDUCE("b.and.2d.b32.zero", 4, 1);
+    REDUCE("p.add.2d.b32.trap", 2, 2);
+}
+
+__global__ void store_formatted(cudaSurfaceObject_t surface) {
+    unsigned t = threadIdx.x, values[] = {1, 300, 70000, unsigned(-5), __float_as_uint(0.3f)};
+    asm volatile("sust.p.2d.v2.b32.trap [%0, {%1, 0}], {%2, %3};" ::"l"(surface), "r"(t), "r"(values[t]), "r"(t + 1));
+}
+
+template <class T> void update_surface(const char *label, void (*kernel)(cudaSurfaceObject_t), int channels, int shown) {
+    auto resource = array_of<T>(writable(PLANE), channels, [](unsigned) { return 7; });
+    kernel<<<1, W>>>(surface_of(resource));
+    finish();
+    std::vector<std::conditional_t<sizeof(T) == 4, unsigned, std::conditional_t<sizeof(T) == 2, uint16_t, uint8_t>>> result(4096);
+    auto copy = whole_array(resource.res.array.array, result.data(), sizeof(T) * channels, cudaMemcpyDeviceToHost);
+    CHECK(cudaMemcpy3D(&copy));
+    result.resize(shown);
+    show(label, result);
+}
+
+CASE(surface_reductions) { update_surface<unsigned>("u32", reduce_into, 1, W * H); }
+
+CASE(formatted_stores) {
+    update_surface<uint8_t>("u8", store_formatted, 4, W * 4);
+    update_surface<int16_t>("s16", store_formatted, 2, W * 2);
+    update_surface<__half>("f16", store_formatted, 1, W);
+    update_surface<float>("f32", store_formatted, 2, W * 2);
 }

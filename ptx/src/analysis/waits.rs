@@ -10,6 +10,8 @@ use rustc_hash::FxHashSet;
 pub struct Waits {
     /// The heads of loops that may wait for a thread of the same block.
     pub spins: Vec<Block>,
+    /// The heads of all loops that may wait, for whomever.
+    pub polling: Vec<Block>,
     /// Whether a loop may wait for another block.
     pub on_other_blocks: bool,
     /// Whether the lanes of one warp operation may come to it from different branches.
@@ -49,15 +51,16 @@ impl Finder<'_> {
         let is_inside = |block| blocks.binary_search_by_key(&position(block), |&inside| position(inside)).is_ok();
         let mut changing: FxHashSet<Value> =
             blocks.iter().flat_map(|&block| &function.blocks[block].parameters).copied().collect();
-        let (mut polls, mut seen) = (Vec::new(), FxHashSet::default());
+        let (mut polls, mut seen, mut has_barrier) = (Vec::new(), FxHashSet::default(), false);
         for (block, value, inst) in function.insts(&blocks) {
             let changes = |arg: &Value| changing.contains(arg);
             match inst.op {
-                // The other threads get their turn at the barrier.
-                Op::Barrier(_) if !inst.args.iter().any(changes) && self.dominates_latches(block, header) => return,
+                Op::Barrier(_) if !inst.args.iter().any(changes) && self.dominates_latches(block, header) => {
+                    has_barrier = true;
+                }
                 // A compare-and-swap that expects what it last saw does not wait: some thread always succeeds.
                 Op::Atomic(atomic) if polls_with(function, inst) && !inst.args.iter().take(3).any(changes) => {
-                    polls.push((block, atomic.space));
+                    polls.push((block, atomic.space, atomic.op == AtomicOp::Load && self.looks_back(inst.args[0], 8)));
                     seen.insert(value);
                 }
                 _ if inst.args.iter().any(|arg| seen.contains(arg)) => drop(seen.insert(value)),
@@ -90,14 +93,52 @@ impl Finder<'_> {
         if !steers || !exits().any(|(_, condition)| seen.contains(&condition) || is_flag(condition)) {
             return;
         }
+        waits.polling.push(header);
+        // The other threads get their turn at the barrier.
+        if has_barrier {
+            return;
+        }
         let warp_leaves_together = exits().all(|(_, condition)| self.shapes[condition].is_uniform());
-        for (block, space) in polls {
+        for (block, space, looks_back) in polls {
             waits.on_other_blocks |= space == Space::Global;
-            if space == Space::Shared || !(warp_leaves_together || self.has_one_thread(block)) {
+            if space == Space::Shared || !(warp_leaves_together || looks_back || self.has_one_thread(block)) {
                 waits.spins.push(header);
             }
         }
         waits.spins.dedup();
+    }
+
+    /// Whether an address walks down a table with a row for each block, as in a radix sort's look-back: it has a term
+    /// of whole warps, times a counter that falls by one from a value found at run time.
+    fn looks_back(&self, address: Value, depth: u32) -> bool {
+        let (function, inst) = (self.function, &self.function[address]);
+        let constant = || function.as_constant(inst.args[1]);
+        let is_row = match inst.op {
+            Op::Binary(Binary::Shl) => constant().is_some_and(|places| places >= 5),
+            Op::Binary(Binary::Mul) => constant().is_some_and(|factor| factor % 32 == 0),
+            Op::Binary(Binary::Add) | Op::Unary(_) => false,
+            _ => return false,
+        };
+        (is_row && self.counts_down(inst.args[0]))
+            || (depth > 0 && inst.args.iter().any(|&arg| self.looks_back(arg, depth - 1)))
+    }
+
+    fn counts_down(&self, value: Value) -> bool {
+        let function = self.function;
+        let Some(header) = self.homes[value] else { return false };
+        let Some(index) = function.blocks[header].parameters.iter().position(|&each| each == value) else {
+            return false;
+        };
+        let is_decrement = |inst: &Inst| {
+            inst.op == Op::Binary(Binary::Add)
+                && inst.args[0] == value
+                && function.as_constant(inst.args[1]) == Some(inst.ty.mask())
+        };
+        self.cfg.is_loop_header(header)
+            && self.cfg.incoming(function, header, index).all(|(from, arg)| match self.cfg.leads_back(from, header) {
+                true => is_decrement(&function[arg]),
+                false => function.as_constant(arg).is_none(),
+            })
     }
 
     fn dominates_latches(&self, block: Block, header: Block) -> bool {

@@ -6,6 +6,8 @@
 use super::narrow::{narrow, widen};
 use super::operands::Vals;
 use super::prelude::*;
+use super::rounding;
+use super::sparse::Pattern;
 use super::warp::exchange;
 
 const MMA_TYPES: &str = "f16 bf16 tf32 f32 f64 e4m3 e5m2 s32 s8 u8 s4 u4 b1";
@@ -14,9 +16,9 @@ const MOVE: &str = "sync aligned m8n8 x1 x2 x4 trans shared shared::cta";
 pub const OPCODES: &[Opcode] = &[
     op(
         "mma",
-        4..=4,
+        4..=6,
         MMA_TYPES,
-        "sync aligned row col satfinite xor and popc rn m8n8k4 m8n8k16 m8n8k32 m8n8k128 \
+        "sp sp::ordered_metadata sync aligned row col satfinite xor and popc rn rz rm rp m8n8k4 m8n8k16 m8n8k32 m8n8k128 \
          m16n8k4 m16n8k8 m16n8k16 m16n8k32 m16n8k64 m16n8k128 m16n8k256",
         multiply,
     ),
@@ -24,7 +26,7 @@ pub const OPCODES: &[Opcode] = &[
         "wmma",
         2..=4,
         MMA_TYPES,
-        "load store mma a b c d sync aligned row col global shared shared::cta satfinite xor and popc rn \
+        "load store mma a b c d sync aligned row col global shared shared::cta satfinite xor and popc rn rz rm rp \
          m16n16k16 m8n32k16 m32n8k16 m16n16k8 m8n8k4 m8n8k32 m8n8k128",
         |i| if i.has("mma") { multiply(i) } else { transfer_fragment(i) },
     ),
@@ -118,7 +120,10 @@ fn multiply<'b>(i: &Ins<'b>) -> Result<()> {
         0 => return Err(i.refused()),
         depth => {
             let (rows, columns, (row, part)) = (m / 8, n / 8, place(i.b));
-            let (a, b) = (fragment(i, 1, a_type, rows * depth)?, fragment(i, 2, b_type, columns * depth)?);
+            let is_sparse = i.has("sp") || i.has("sp::ordered_metadata");
+            let a_depth = if is_sparse { depth / 2 } else { depth };
+            let (a, b) = (fragment(i, 1, a_type, rows * a_depth)?, fragment(i, 2, b_type, columns * depth)?);
+            let patterns = is_sparse.then(|| Pattern::of_rows(i, a_type, [m, a_depth])).transpose()?;
             // All K elements of one row of a fragment.
             let gather = |registers: Vec<Val<'b>>, row: Val<'b>, ty| -> Vec<Val<'b>> {
                 registers
@@ -129,7 +134,7 @@ fn multiply<'b>(i: &Ins<'b>) -> Result<()> {
                     .collect()
             };
             let a_rows: Vec<_> = (0..rows)
-                .map(|tile| gather((0..depth).map(|step| a[tile + rows * step]).collect(), row, a_type))
+                .map(|tile| gather((0..a_depth).map(|step| a[tile + rows * step]).collect(), row, a_type))
                 .collect();
             let b_columns: Vec<_> = (0..2 * columns)
                 .map(|column| {
@@ -138,7 +143,9 @@ fn multiply<'b>(i: &Ins<'b>) -> Result<()> {
                 .collect();
             let sums = accumulators(i, 3, c_type, 2 * rows * columns)?.into_iter().map(widen_sum).enumerate();
             sums.map(|(index, sum)| {
-                dot(i, sum, &a_rows[index / 2 % rows], &b_columns[index / 2 / rows * 2 + index % 2], a_type)
+                let (tile, column) = (index / 2 % rows, &b_columns[index / 2 / rows * 2 + index % 2]);
+                let kept = patterns.as_ref().map(|patterns| patterns[tile].select(column));
+                dot(i, sum, &a_rows[tile], kept.as_ref().unwrap_or(column), a_type)
             })
             .collect()
         }
@@ -150,7 +157,12 @@ fn multiply<'b>(i: &Ins<'b>) -> Result<()> {
 fn dot<'b>(i: &Ins, sum: Val<'b>, row: &[Val<'b>], column: &[Val<'b>], ty: Scalar) -> Val<'b> {
     let pairs = row.iter().copied().zip(column.iter().copied());
     if ty.is_float() {
-        return pairs.fold(sum, |sum, (a, b)| a.fma(b, sum));
+        let directed = i.pick(&[("rz", Rounding::Zero), ("rm", Rounding::Down), ("rp", Rounding::Up)]);
+        let step = |sum, (a, b): (Val<'b>, Val<'b>)| match directed {
+            Some(direction) => rounding::fused(a, b, sum).round(direction),
+            None => a.fma(b, sum),
+        };
+        return pairs.fold(sum, step);
     }
     let product = |(a, b): (Val<'b>, Val<'b>)| match ty.bits() {
         1 => if i.has("xor") { a ^ b } else { a & b }.unary(Unary::CountOnes),

@@ -19,6 +19,7 @@ mod narrow;
 mod operands;
 mod rounding;
 mod services;
+mod sparse;
 mod special;
 mod subroutine;
 mod sync;

@@ -46,7 +46,7 @@ const FAMILIES: [(&str, &[Opcode]); 14] = [
 ];
 
 /// The rest of the instruction set.
-const REFUSED: &str = "clusterlaunchcontrol fabric getctarank istypep mapa multimem spcompress spdecompress sured tcgen05 tensormap wgmma clmad";
+const REFUSED: &str = "clusterlaunchcontrol fabric getctarank istypep mapa multimem spcompress spdecompress tcgen05 tensormap wgmma clmad";
 
 /// Opcodes that gain words with each architecture, so that one we don't know is no sign of a mistake.
 const GROWING: &str =

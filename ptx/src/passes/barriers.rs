@@ -4,7 +4,7 @@
 //! 2. threads that leave early [stay, inactive](super::early_exit), and then it is so;
 //! 3. otherwise the threads are [scheduled](super::scheduler) by a loop.
 
-use super::{Mapping, early_exit, scheduler, ticket};
+use super::{Mapping, early_exit, faults, scheduler, ticket};
 use crate::analysis::{Divergence, Waits};
 use crate::ir::*;
 
@@ -40,6 +40,7 @@ impl Plan {
     }
 
     pub fn apply(&self, function: &mut Function, mapping: &Mapping) {
+        faults::stop_waiting(function, &self.waits.polling);
         let is_simple = !self.needs_warps() && mapping.threads_per_item == 1;
         if !(is_simple && (barriers_converge(function) || early_exit::keep_threads(function))) {
             scheduler::schedule(function, mapping, self);

@@ -5,6 +5,7 @@ mod barriers;
 mod bases;
 mod contract;
 mod early_exit;
+mod faults;
 mod mapping;
 mod parameters;
 mod reducible;

@@ -10,6 +10,7 @@ use crate::Argument;
 use crate::ir::*;
 use Type::B32;
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 // The states of a thread.
 const RUNNING: u64 = 0;
@@ -78,13 +79,22 @@ pub fn schedule(function: &mut Function, mapping: &Mapping, plan: &Plan) {
     super::to_ssa(function);
 }
 
+/// The instructions that the lanes of a warp may reach in different rounds: from a spin up to the next barrier.
+fn run_apart(function: &Function, spins: &[Block]) -> FxHashSet<Value> {
+    let reunites = |&value: &Value| matches!(function[value].op, Op::Barrier(Barrier::Sync | Barrier::Count));
+    let insts = |block: Block| function.blocks[block].insts.iter().copied();
+    let onwards = |block| function.successors(block).filter(move |_| !insts(block).any(|value| reunites(&value)));
+    let blocks = flood(&mut vec![false; function.blocks.len()], spins.iter().copied(), onwards);
+    blocks.into_iter().flat_map(|block| insts(block).take_while(|value| !reunites(value))).collect()
+}
+
 /// Cuts the function at each yield, and empties the entry block. Also gives the warp operations that threads ask for,
 /// and all the thread's blocks.
 fn add_yields(function: &mut Function, plan: &Plan) -> (Thread, Vec<Warp>, Vec<Block>) {
     let [state, resume, result, first, second, third] = [(); 6].map(|()| function.vars.push(B32));
     let request = [first, second, third];
     let (mut yields, mut collectives) = (Vec::new(), Vec::new());
-    let cfg = Cfg::new(function);
+    let (cfg, after_spins) = (Cfg::new(function), run_apart(function, &plan.waits.spins));
     Builder::edit(function, |b| {
         let mut yield_here = |new_state: u64| {
             b.set(state, b.u32(new_state as u32));
@@ -103,11 +113,11 @@ fn add_yields(function: &mut Function, plan: &Plan) -> (Thread, Vec<Warp>, Vec<B
                 b.function_mut().blocks[latch].terminator = terminator;
             }
         }
-        rewrite(b, &cfg.order, |_, inst| {
+        rewrite(b, &cfg.order, |value, inst| {
             let new_state = match inst.op {
                 Op::Barrier(Barrier::Arrive) => ARRIVING,
                 Op::Barrier(_) => SYNCING,
-                Op::Warp(op) if plan.separates_lanes() => {
+                Op::Warp(op) if plan.waits.split_collectives || after_spins.contains(&value) => {
                     collectives.extend((!collectives.contains(&op)).then_some(op));
                     COLLECTIVE + collectives.iter().take_while(|&&known| known != op).count() as u64
                 }

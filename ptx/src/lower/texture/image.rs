@@ -4,6 +4,7 @@ use crate::abi::texture::{self as abi, ChannelKind, Descriptor, flags};
 use crate::ir::Math;
 use crate::lower::operands::Vals;
 use crate::lower::prelude::*;
+use crate::lower::rounding;
 use std::mem::offset_of;
 
 /// The address of a [`Descriptor`].
@@ -70,7 +71,7 @@ impl<'b> Image<'b> {
         self.channel_bytes() * self.channels()
     }
 
-    fn is(self, kind: ChannelKind) -> Val<'b> {
+    pub fn is(self, kind: ChannelKind) -> Val<'b> {
         self.word(offset_of!(Descriptor, kind)).eq(kind as u64)
     }
 
@@ -99,7 +100,7 @@ impl<'b> Image<'b> {
         let integer = is_signed.select(at_top.sar(unused), at_top >> unused);
         let normalised = || {
             let largest = is_signed.select(b.u32(i32::MAX as u32), u64::MAX) >> unused;
-            let value = integer.signed_to_f32().fdiv(largest.signed_to_f32()).fmax(-1.0);
+            let value = integer.signed_to_f32().fdiv(largest.signed_to_f32());
             // The second of two channels is alpha too.
             let is_colour =
                 self.has(flags::SRGB) & u64::from(channel < 3) & (self.channels().eq(4) | u64::from(channel == 0));
@@ -107,6 +108,30 @@ impl<'b> Image<'b> {
         };
         let unless_half = || b.choose(self.has(flags::NORMALISED_READ), normalised, || integer);
         b.choose(self.is(ChannelKind::Float), || integer.resize(B16).to_float(B32), unless_half)
+    }
+
+    /// The most negative integer normalises to below -1, and the filter sees it so.
+    pub fn clamp_normalised(self, value: Val<'b>) -> Val<'b> {
+        value.unless(self.is(ChannelKind::Signed) & self.has(flags::NORMALISED_READ), value.fmax(-1.0))
+    }
+
+    /// Writes a texel in the image's format, saturating integers. Channels that are not given become zero.
+    pub fn store_texel(self, address: Val<'b>, values: &[Val<'b>]) {
+        let (b, bytes) = (address.b, self.channel_bytes());
+        let largest = b.u32(u32::MAX) >> (b.u32(32) - (bytes << 3));
+        for index in 0..4 {
+            let (value, at) =
+                (values.get(index).copied().unwrap_or(b.u32(0)), address + (bytes * index as u64).resize(B64));
+            let half = rounding::narrowed(value, B16).round(Rounding::Zero).resize(B32);
+            let narrow = value
+                .min_u(largest)
+                .unless(self.is(ChannelKind::Signed), value.min_s(largest >> 1).max_s(!(largest >> 1)))
+                .unless(self.is(ChannelKind::Float), half.unless(value.is_nan(), value.sign() >> 16 | 0x7fff));
+            for (ty, stored) in [(B8, narrow), (B16, narrow), (B32, value)] {
+                let applies = self.channels().gt_u(index as u64) & bytes.eq(u64::from(ty.bytes()));
+                b.when(applies, || b.store(Space::Global, at, stored.resize(ty)));
+            }
+        }
     }
 
     /// The filter works on narrow formats in 16 bits.

@@ -22,6 +22,8 @@ pub const OPCODES: &[Opcode] = &[
     op("suq", 2..=2, "b32", "width height depth array_size", query),
     op("suld", 2..=2, RAW, SURFACE, surface::load),
     op("sust", 2..=2, RAW, SURFACE, surface::store),
+    op("sust", 2..=2, "b32", "p 1d 2d 3d v2 v4 trap clamp zero", surface::store),
+    op("sured", 2..=2, "b32 b64 u32 u64 s32 s64", "b p add min max and or 1d 2d 3d trap clamp zero", surface::reduce),
 ];
 
 #[derive(Clone, Copy)]

@@ -30,6 +30,8 @@ pub struct Sample<'b> {
 const WHOLE: u64 = 256;
 /// Far outside any texture, and still an integer when counted in 512ths.
 const FARTHEST: f64 = 2_097_152.0;
+/// The hardware cuts normalised coordinates to these. We do so wherever that still resolves a 256th of a texel.
+const NORMALISED_STEPS: f64 = 2_097_152.0;
 
 fn floor(value: Val) -> Val {
     value.float(Float::Round(Rounding::Down))
@@ -79,7 +81,7 @@ impl<'b> Sample<'b> {
                 blends_levels.select(share(b.u32(WHOLE as u32), level % WHOLE, upper.ne(0), b.bool(true)), WHOLE);
             self.add_level(image.level(level / WHOLE + upper), face, weight, [blends_texels, blends], &results);
         });
-        let sums = || results.iter().map(|&result| b.get(result));
+        let sums = || results.iter().map(|&result| image.clamp_normalised(b.get(result)));
         b.choose_all(blends, || sums().map(|sum| image.to_filter_precision(sum)).collect::<Vals>(), || sums().collect())
     }
 
@@ -106,6 +108,8 @@ impl<'b> Sample<'b> {
                 let mode = image.address_mode(axis);
                 let repeats = mode.eq(AddressMode::Wrap as u64) | mode.eq(AddressMode::Mirror as u64);
                 let near = given.unless(repeats, given.fmul(0.5).float(Float::Round(Rounding::Zero)).fma(-2.0, given));
+                let fixed = floor(near.fmul(NORMALISED_STEPS)).fmul(1.0 / NORMALISED_STEPS);
+                let near = near.unless(size.le_u(NORMALISED_STEPS as u64 / WHOLE) & near.fabs().flt(4.0), fixed);
                 rounding::product(near, size.signed_to_f32()).round(Rounding::Down)
             },
             || given,
