@@ -24,17 +24,23 @@ fn is_known(name: &str) -> bool {
 #[derive(Default)]
 pub struct Verdicts {
     count: usize,
-    surprises: Vec<String>,
+    surprises: usize,
 }
 
 impl Verdicts {
     pub fn add(&mut self, name: &str, failure: Failure) {
         self.count += 1;
         match (failure, is_known(name)) {
-            (Some(failure), false) => self.surprises.push(format!("FAIL {name}: {failure}")),
-            (None, true) => self.surprises.push(format!("PASS {name}: remove it from known_failures.txt")),
+            (Some(failure), false) => self.surprise(format!("FAIL {name}: {failure}")),
+            (None, true) => self.surprise(format!("PASS {name}: remove it from known_failures.txt")),
             _ => {}
         }
+    }
+
+    /// Printed at once, so that `--nocapture` shows it while the group is still running.
+    fn surprise(&mut self, message: String) {
+        println!("{message}");
+        self.surprises += 1;
     }
 
     /// Fails the test for any failure that is not listed, and any listed case that passed.
@@ -42,6 +48,6 @@ impl Verdicts {
     pub fn conclude(self) {
         let Self { count, surprises } = self;
         assert!(count > 0 || !is_selected(""), "no case ran");
-        assert!(surprises.is_empty(), "{} of {count} cases:\n{}", surprises.len(), surprises.join("\n"));
+        assert!(surprises == 0, "{surprises} of {count} cases did not go as expected");
     }
 }

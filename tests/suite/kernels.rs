@@ -129,6 +129,15 @@ fn shuffles_keep_their_lanes_near_branches() {
 }
 
 #[test]
+fn one_thread_of_a_solid_block_can_be_picked() {
+    let body = "mov.u32 %r0, %ctaid.x; mov.u32 %r1, %tid.y; mov.u32 %r2, %tid.z;
+                setp.ne.s32 %p0, %r0, 2; setp.ne.s32 %p1, %t, 3; or.pred %p0, %p0, %p1;
+                setp.ne.s32 %p1, %r1, 2; or.pred %p0, %p1, %p0; setp.ne.s32 %p1, %r2, 1; or.pred %p0, %p1, %p0;
+                @%p0 ret; st.global.u32 [%out], 7;";
+    assert_eq!(run_module(&kernel("test", body), "test", [3, 1, 1], [7, 5, 2], 1).unwrap(), [7]);
+}
+
+#[test]
 fn a_wide_atomic_after_a_loop_of_shuffles_counts_once() {
     let body = "mov.u32 %r0, 0; mov.f64 %d0, 0d0000000000000000; cvt.rn.f64.u32 %d1, %t;
         AGAIN:  mov.b64 {%r1, %r2}, %d1; shfl.sync.idx.b32 %r1, %r1, %r0, 31, -1; shfl.sync.idx.b32 %r2, %r2, %r0, 31, -1;

@@ -188,16 +188,25 @@ impl Mapping {
         let is_reserved = function.inputs().iter().any(|&(_, input)| input == Input::ReservedShared);
         let reserved = if is_reserved { function.add_shared(RESERVED_SHARED) } else { 0 };
         let dynamic = function.dynamic_shared_offset();
+        let needs_fence = self.has_warps || picks_one_item(function);
         function.replace_inputs(|b| {
-            if self.has_warps {
+            if needs_fence {
                 // Without this the CPU back end moves a guard on the thread's number into its loop over threads, which
-                // shifts the lanes.
+                // shifts the lanes, and can crash it when the guard is an equality.
                 b.effect(Op::Fence(Scope::Warp));
             }
             vec![(Input::ReservedShared, b.u32(reserved as u32)), (Input::DynamicShared, b.u32(dynamic as u32))]
         });
         simplify(function);
     }
+}
+
+fn picks_one_item(function: &Function) -> bool {
+    let is_id = |&value: &Value| matches!(function[value].op, Op::Input(Input::LocalId(_)));
+    let comes_from_id = |value: &Value| is_id(value) || function[*value].args.iter().any(is_id);
+    function.insts(&Cfg::new(function).order).any(|(.., inst)| {
+        matches!(inst.op, Op::Compare(Compare::Eq | Compare::Ne)) && inst.args.iter().any(comes_from_id)
+    })
 }
 
 fn first_long_axis(block: [u32; 3]) -> usize {
