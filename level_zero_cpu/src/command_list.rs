@@ -2,6 +2,7 @@
 
 use crate::device::{limits, threads, ticks};
 use crate::event::{Event, Signal};
+use crate::fault::Watch;
 use crate::module::Kernel;
 use crate::opencl::{Completion, check, cl, create, runtime};
 use crate::{Result, destroy, into_handle, object, put, strict};
@@ -26,6 +27,8 @@ struct State {
     last: Option<Completion>,
     /// Whether a command has been appended since the last barrier.
     unordered: bool,
+    /// Over the kernels since the last wait that found all well.
+    watch: Option<Watch>,
 }
 
 impl Drop for CommandList {
@@ -55,7 +58,9 @@ impl CommandList {
             for &event in waits {
                 // As on a GPU with one hardware queue, a signal that comes later would never be reached.
                 let signal = unsafe { object::<Event>(event) }.lock().clone();
-                if let Some(after) = signal.ok_or(ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT)?.after {
+                let Signal { after, watch } = signal.ok_or(ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT)?;
+                state.watch = state.watch.or(watch);
+                if let Some(after) = after {
                     state
                         .enqueue(|out| unsafe { (cl().clEnqueueBarrierWithWaitList)(self.queue, 1, &after.0, out) })?;
                 }
@@ -64,7 +69,9 @@ impl CommandList {
             Ok(&state.last)
         })?;
         if signal.0 != 0 {
-            let old = unsafe { object::<Event>(signal) }.lock().replace(Signal { after: state.last.clone() });
+            let old = unsafe { object::<Event>(signal) }
+                .lock()
+                .replace(Signal { after: state.last.clone(), watch: state.watch });
             strict::require(old.is_none(), "an event was signalled again without a reset");
         }
         Ok(())
@@ -135,11 +142,15 @@ pub unsafe fn zeCommandListDestroy(list: ze_command_list_handle_t) -> Result {
 pub unsafe fn zeCommandListHostSynchronize(list: ze_command_list_handle_t, timeout: u64) -> Result {
     let list = unsafe { object::<CommandList>(list) };
     let last = list.state.lock().last.clone();
-    if let Some(last) = last {
+    if let Some(last) = &last {
         if timeout == u64::MAX { check(unsafe { (cl().clFinish)(list.queue) }) } else { last.wait(timeout) }?;
-        list.state.lock().last.take_if(|newest| newest.0 == last.0);
     }
     strict::after_wait();
+    let mut state = list.state.lock();
+    state.watch.map_or(Ok(()), Watch::check)?;
+    if state.last.as_ref().map(|newest| newest.0) == last.as_ref().map(|last| last.0) {
+        (state.last, state.watch) = (None, None);
+    }
     Ok(())
 }
 
@@ -278,6 +289,7 @@ pub unsafe fn zeCommandListAppendLaunchKernel(
     let counts = [groups.groupCountX, groups.groupCountY, groups.groupCountZ];
     let global: [usize; 3] = std::array::from_fn(|axis| counts[axis] as usize * local[axis]);
     let launch = |state: &mut State| {
+        state.watch.get_or_insert_with(Watch::start);
         state.enqueue(|out| unsafe {
             (cl().clEnqueueNDRangeKernel)(
                 list.queue,

@@ -1,5 +1,6 @@
 //! Events. A pool holds nothing, since each event is its own allocation.
 
+use crate::fault::Watch;
 use crate::opencl::Completion;
 use crate::{Result, destroy, into_handle, object, put, strict};
 use level_zero_sys::*;
@@ -12,6 +13,8 @@ pub type Event = Mutex<Option<Signal>>;
 pub struct Signal {
     /// `None` if there was nothing to wait for.
     pub after: Option<Completion>,
+    /// Over the kernels that came before it.
+    pub watch: Option<Watch>,
 }
 
 pub unsafe fn zeEventPoolCreate(
@@ -42,16 +45,17 @@ pub unsafe fn zeEventDestroy(event: ze_event_handle_t) -> Result {
 
 pub unsafe fn zeEventHostSynchronize(event: ze_event_handle_t, timeout: u64) -> Result {
     let start = std::time::Instant::now();
-    loop {
+    let signal = loop {
         let signal = unsafe { object::<Event>(event) }.lock().clone();
         match signal {
-            Some(signal) => break signal.after.map_or(Ok(()), |after| after.wait(timeout))?,
+            Some(signal) => break signal,
             None if start.elapsed().as_nanos() >= timeout.into() => return Err(ZE_RESULT_NOT_READY),
             None => std::thread::yield_now(),
         }
-    }
+    };
+    signal.after.map_or(Ok(()), |after| after.wait(timeout))?;
     strict::after_wait();
-    Ok(())
+    signal.watch.map_or(Ok(()), Watch::check)
 }
 
 pub unsafe fn zeEventHostReset(event: ze_event_handle_t) -> Result {

@@ -9,6 +9,7 @@ mod command_list;
 mod device;
 mod event;
 mod exports;
+mod fault;
 mod heap;
 mod memory;
 mod module;

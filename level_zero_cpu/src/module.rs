@@ -1,11 +1,13 @@
 //! Modules and kernels.
 
 use crate::device::{limits, threads};
+use crate::fault::Guarded;
 use crate::opencl::{self, check, cl, create, runtime};
 use crate::spirv::Preamble;
 use crate::{Result, destroy, into_handle, object, put, put_list};
 use level_zero_sys::*;
 use opencl_sys::*;
+use parking_lot::RwLock;
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 
@@ -14,6 +16,17 @@ pub const BINARY_FORMAT: u32 = 1;
 
 /// Without this, sub-group barriers act on the whole group and some atomics fail to link.
 const OPTIONS: &CStr = c"-cl-std=CL3.0";
+
+/// A build makes static objects in the runtime, whose destructors come before the application's earlier exit handlers.
+static COMPILER_IS_INTACT: RwLock<bool> = RwLock::new(true);
+
+extern "C" fn retire_compiler() {
+    *COMPILER_IS_INTACT.write() = false;
+}
+
+unsafe extern "C" {
+    safe fn atexit(handler: extern "C" fn()) -> i32;
+}
 
 struct Module {
     program: cl_program,
@@ -29,7 +42,11 @@ impl Drop for Module {
 
 impl Module {
     fn from_spirv(code: &[u8], options: &str, log: &mut String) -> Result<Self> {
-        let preamble = Preamble::read(code);
+        let (intact, preamble) = (COMPILER_IS_INTACT.read(), Preamble::read(code));
+        if !*intact {
+            *log = "the CPU runtime cannot compile while the process exits".into();
+            return Err(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE);
+        }
         if preamble.uses_f64 && !limits().f64 && !options.contains("-ze-fp64-gen-emu") {
             *log = "this device has no f64".into();
             return Err(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE);
@@ -38,7 +55,9 @@ impl Module {
             (cl().clCreateProgramWithIL)(runtime().context, code.as_ptr(), code.len(), status)
         })?;
         let sub_group_size = preamble.sub_group_sizes.iter().map(|(_, size)| *size as u8).max().unwrap_or(0);
-        let module = Self { program, sub_group_size }.build(log)?;
+        let module = Self { program, sub_group_size }.build(log);
+        atexit(retire_compiler);
+        let module = module?;
         // A kernel that the vectoriser gave up on still builds, but with sub-groups of one.
         for (name, size) in preamble.sub_group_sizes {
             if size > limits().sub_group_size
@@ -58,6 +77,12 @@ impl Module {
             (cl.clCreateProgramWithBinary)(*context, 1, device, &binary.len(), &binary.as_ptr(), null_mut(), status)
         })?;
         Self { program, sub_group_size }.build(log)
+    }
+
+    fn binary_bytes(&self) -> Result<usize> {
+        opencl::number(|size, place, needed| unsafe {
+            (cl().clGetProgramInfo)(self.program, CL_PROGRAM_BINARY_SIZES, size, place, needed)
+        })
     }
 
     fn build(self, log: &mut String) -> Result<Self> {
@@ -99,11 +124,10 @@ pub unsafe fn zeModuleDestroy(module: ze_module_handle_t) -> Result {
 pub unsafe fn zeModuleGetNativeBinary(module: ze_module_handle_t, size: *mut usize, out: *mut u8) -> Result {
     unsafe {
         let module = object::<Module>(module);
-        let get = |what, size, place, needed| (cl().clGetProgramInfo)(module.program, what, size, place, needed);
-        let length: usize = opencl::number(|size, place, needed| get(CL_PROGRAM_BINARY_SIZES, size, place, needed))?;
-        let mut binary = vec![module.sub_group_size; 1 + length];
+        let mut binary = vec![module.sub_group_size; 1 + module.binary_bytes()?];
         let mut start = binary[1..].as_mut_ptr();
-        check(get(CL_PROGRAM_BINARIES, size_of_val(&start), (&raw mut start).cast(), null_mut()))?;
+        let (bytes, place) = (size_of_val(&start), (&raw mut start).cast());
+        check((cl().clGetProgramInfo)(module.program, CL_PROGRAM_BINARIES, bytes, place, null_mut()))?;
         put_list(size, out, &binary)
     }
 }
@@ -136,10 +160,13 @@ pub struct Kernel {
     pub group_size: [u32; 3],
     pub indirect_access: ze_kernel_indirect_access_flags_t,
     sub_group_size: u32,
+    guarded: Option<Guarded>,
 }
 
 impl Drop for Kernel {
     fn drop(&mut self) {
+        // Before another kernel can get the same addresses.
+        self.guarded = None;
         unsafe { (cl().clReleaseKernel)(self.kernel) };
     }
 }
@@ -165,7 +192,11 @@ pub unsafe fn zeKernelCreate(
             group_size: [1; 3],
             indirect_access: 0,
             sub_group_size: module.sub_group_size.max(1).into(),
+            guarded: None,
         };
+        let mut entry = 0;
+        check((cl().clGetDeviceFunctionPointerINTEL)(runtime().device, module.program, name, &mut entry))?;
+        kernel.guarded = Some(Guarded::new(&kernel.name, entry, module.binary_bytes()?));
         let count: u32 = opencl::number(|size, place, needed| {
             (cl().clGetKernelInfo)(handle, CL_KERNEL_NUM_ARGS, size, place, needed)
         })?;

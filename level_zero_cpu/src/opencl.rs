@@ -40,6 +40,7 @@ functions! {
     clBuildProgram(cl_program, u32, *const cl_device_id, *const c_char, Unused, Unused) -> i32;
     clGetProgramBuildInfo(cl_program, cl_device_id, u32, usize, *mut c_void, *mut usize) -> i32;
     clGetProgramInfo(cl_program, u32, usize, *mut c_void, *mut usize) -> i32;
+    clGetDeviceFunctionPointerINTEL(cl_device_id, cl_program, *const c_char, *mut usize) -> i32;
     clReleaseProgram(cl_program) -> i32;
     clCreateKernel(cl_program, *const c_char, *mut i32) -> cl_kernel;
     clGetKernelInfo(cl_kernel, u32, usize, *mut c_void, *mut usize) -> i32;

@@ -28,6 +28,7 @@ fn find_devices() -> Result<Vec<Device>> {
     };
     ensure(!chosen.is_empty(), NoDevice)?;
     let context = ze::Context::new(driver)?;
+    crate::exit::prepare();
     Ok(chosen.into_iter().zip(0..).map(|(device, ordinal)| Device::new(context.clone(), device, ordinal)).collect())
 }
 

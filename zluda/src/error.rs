@@ -22,6 +22,7 @@ errors! {
     InvalidValue = CUDA_ERROR_INVALID_VALUE, "invalid argument";
     OutOfMemory = CUDA_ERROR_OUT_OF_MEMORY, "out of memory";
     NotInitialised = CUDA_ERROR_NOT_INITIALIZED, "initialization error";
+    Deinitialised = CUDA_ERROR_DEINITIALIZED, "driver shutting down";
     NoDevice = CUDA_ERROR_NO_DEVICE, "no usable device was found";
     InvalidDevice = CUDA_ERROR_INVALID_DEVICE, "invalid device ordinal";
     InvalidImage = CUDA_ERROR_INVALID_IMAGE, "the module image is malformed";

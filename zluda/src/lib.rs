@@ -10,6 +10,7 @@ mod context;
 mod device;
 mod driver;
 mod error;
+mod exit;
 mod graph;
 mod handle;
 mod memory;

@@ -2,6 +2,8 @@
 
 #[cfg(unix)]
 mod unix;
+#[cfg(unix)]
+mod unix_signals;
 
 #[cfg(unix)]
-pub use unix::*;
+pub use {unix::*, unix_signals::*};

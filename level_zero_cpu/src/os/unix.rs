@@ -18,25 +18,6 @@ pub fn open_library(path: &Path) -> Result<libloading::Library, libloading::Erro
     unsafe { libloading::Library::new(path) }
 }
 
-/// Runs `work`, and undoes what it did to signal handlers. The runtime's LLVM takes over most of them.
-pub fn keeping_signal_handlers<T>(work: impl FnOnce() -> T) -> T {
-    let handler = |signal| {
-        // SAFETY: zero is a valid action, and nothing is changed.
-        unsafe {
-            let mut action = std::mem::zeroed::<libc::sigaction>();
-            libc::sigaction(signal, std::ptr::null(), &mut action);
-            action
-        }
-    };
-    let before: Vec<_> = (1..32).map(|signal| (signal, handler(signal))).collect();
-    let result = work();
-    for (signal, action) in before.iter().filter(|(signal, old)| handler(*signal).sa_sigaction != old.sa_sigaction) {
-        // SAFETY: it was this signal's action a moment ago.
-        unsafe { libc::sigaction(*signal, action, std::ptr::null_mut()) };
-    }
-    result
-}
-
 /// # Safety
 /// With `MAP_FIXED`, the range is the caller's to replace.
 unsafe fn mmap(address: usize, size: usize, protection: i32, flags: i32, file: i32, offset: usize) -> Option<usize> {

@@ -11,7 +11,7 @@ fn variable(module: CUmodule, name: &str) -> u64 {
     get!(cuModuleGetGlobal_v2(_, null_mut(), module, text(name).as_ptr()))
 }
 
-fn library(ptx: &str) -> CUlibrary {
+pub fn library(ptx: &str) -> CUlibrary {
     get!(cuLibraryLoadData(_, text(ptx).as_ptr().cast(), null_mut(), null_mut(), 0, null_mut(), null_mut(), 0))
 }
 

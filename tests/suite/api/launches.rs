@@ -90,41 +90,34 @@ fn arguments_come_singly_or_packed() {
     });
 }
 
+/// A kernel that adds an array of `count` words, passed by value, to a word.
+pub fn summing_kernel(count: usize) -> CUfunction {
+    let ptx = format!(
+        ".version 8.1\n.target sm_75\n.address_size 64
+        .entry sum(.param .u64 word, .param .align 4 .b8 values[{bytes}]) {{
+            .reg .b64 %p, %q; .reg .b32 %i, %v; .reg .pred %more;
+            ld.param.u64 %p, [word]; mov.u64 %q, values; mov.u32 %i, 0;
+        next:
+            ld.param.u32 %v, [%q]; red.add.u32 [%p], %v;
+            add.u64 %q, %q, 4; add.u32 %i, %i, 1; setp.lt.u32 %more, %i, {count}; @%more bra next;
+        }}",
+        bytes = 4 * count
+    );
+    function(load(&ptx), "sum")
+}
+
+pub fn sum(kernel: CUfunction, mut address: u64, count: usize, value: u32) -> CUresult {
+    let mut values = vec![value; count];
+    let mut arguments = [pointer(&mut address), pointer(&mut values[..])];
+    call!(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, DEFAULT, arguments.as_mut_ptr(), null_mut()))
+}
+
 #[test]
 fn large_parameter_blocks_belong_to_their_launch() {
     fresh(|| {
         for count in [1000, 8000] {
-            let sum = function(
-                load(&format!(
-                    ".version 8.1\n.target sm_75\n.address_size 64
-                    .entry sum(.param .u64 word, .param .align 4 .b8 values[{bytes}]) {{
-                        .reg .b64 %p, %q; .reg .b32 %i, %v; .reg .pred %more;
-                        ld.param.u64 %p, [word]; mov.u64 %q, values; mov.u32 %i, 0;
-                    next:
-                        ld.param.u32 %v, [%q]; red.add.u32 [%p], %v;
-                        add.u64 %q, %q, 4; add.u32 %i, %i, 1; setp.lt.u32 %more, %i, {count}; @%more bra next;
-                    }}",
-                    bytes = 4 * count
-                )),
-                "sum",
-            );
-            let mut address = zeroed(4);
-            for value in 1..=10_u32 {
-                let mut values = vec![value; count];
-                ok!(cuLaunchKernel(
-                    sum,
-                    1,
-                    1,
-                    1,
-                    1,
-                    1,
-                    1,
-                    0,
-                    DEFAULT,
-                    [pointer(&mut address), pointer(&mut values[..])].as_mut_ptr(),
-                    null_mut()
-                ));
-            }
+            let (kernel, address) = (summing_kernel(count), zeroed(4));
+            (1..=10).for_each(|value| expect!(sum(kernel, address, count, value), CUDA_SUCCESS));
             expect!(word(address), 55 * count as u32);
         }
     });

@@ -62,6 +62,7 @@ mod code;
 mod contexts;
 mod copies;
 mod graphs;
+mod intel_gpu;
 mod launches;
 mod memory;
 mod pools;

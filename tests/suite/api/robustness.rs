@@ -254,7 +254,25 @@ fn a_wild_store_is_an_illegal_address() {
             expect!(launch(kernel("digit"), [[64, 1, 1], [64, 1, 1]], 0, DEFAULT, &[&address, &1_u32]), CUDA_SUCCESS);
             statuses!(cuCtxSynchronize() => CUDA_ERROR_ILLEGAL_ADDRESS, cuMemAlloc_v2(unused(), 4) => CUDA_ERROR_ILLEGAL_ADDRESS);
         });
-        assert!(tests::on_nvidia() || outcome.stderr.contains("kernel digit"), "{outcome}");
+        assert!(tests::on_nvidia() || outcome.stderr.contains("digit made an illegal memory access"), "{outcome}");
+    }
+}
+
+#[test]
+fn a_kernel_that_faulted_works_in_a_new_context() {
+    if ours() {
+        fresh(|| {
+            let digit = CUfunction(usize::from(
+                get!(cuLibraryGetKernel(_, code::library(KERNELS), c"digit".as_ptr())) as CUkernel
+            ));
+            // Each of these threads would fault.
+            expect!(launch(digit, [[1 << 22, 1, 1], ONE], 0, DEFAULT, &[&8_u64, &1_u32]), CUDA_SUCCESS);
+            statuses!(cuCtxSynchronize() => CUDA_ERROR_ILLEGAL_ADDRESS, cuDevicePrimaryCtxReset_v2(0) => CUDA_SUCCESS);
+            tests::context();
+            let address = zeroed(4);
+            apply(digit, DEFAULT, address, 4);
+            expect!(word(address), 4);
+        });
     }
 }
 

@@ -8,6 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 /// Runs the body of an exported function.
 pub(super) fn enter(name: &str, needs_init: bool, body: &mut dyn FnMut() -> Result) -> CUresult {
     let guarded = || {
+        let _call = needs_init.then(crate::exit::Call::begin).transpose()?;
         if needs_init {
             crate::driver::devices()?;
             ensure(!current::IN_CALLBACK.get(), NotPermitted)?;

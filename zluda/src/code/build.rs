@@ -66,9 +66,12 @@ pub fn build(
         // Twice the registers for half the threads, which may no longer be enough for the largest group.
         let largest_group = variant.dispatch(launch).group_size.iter().product::<u32>().max(kernel.max_group_size);
         let roomy = compile(&format!("{options} -ze-opt-large-register-file")).ok();
-        kernel = roomy
-            .filter(|roomy| roomy.spill_bytes < kernel.spill_bytes && roomy.max_group_size >= largest_group)
-            .unwrap_or(kernel);
+        if let Some(roomy) =
+            roomy.filter(|it| it.spill_bytes < kernel.spill_bytes && it.max_group_size >= largest_group)
+        {
+            log::debug!("kernel {name} has the large register file");
+            kernel = roomy;
+        }
     }
     kernel.native_binary().iter().for_each(|binary| cache::store(key, binary));
     Ok(Compiled { variant, kernel: Mutex::new(kernel) })

@@ -7,8 +7,8 @@
 use super::{Copy, Fill, Launch, Marker};
 use crate::context::Health;
 use crate::memory::{Allocation, Block};
-use crate::os;
 use crate::prelude::*;
+use crate::{exit, os};
 use parking_lot::{Condvar, MutexGuard};
 use std::collections::VecDeque;
 use std::mem::ManuallyDrop;
@@ -184,6 +184,11 @@ impl Queue {
     fn append(&self, state: &mut State, command: Command) -> Result {
         let mut appender = Appender { list: &self.list, device: self.device, state };
         let result = match command {
+            // Waiters for the marker must not be left waiting.
+            Command::Signal(marker) if exit::has_begun() => {
+                marker.appended.get_or_init(|| Err(Deinitialised)).map(drop)
+            }
+            _ if exit::has_begun() => Err(Deinitialised),
             Command::Launch(launch) => launch.append(&mut appender),
             Command::Copy(copy) => copy.append(&mut appender),
             Command::Fill(fill) => fill.append(&mut appender),
@@ -233,6 +238,13 @@ impl Queue {
                 marker.is_reached(patience)
             }
         }
+    }
+
+    /// Whether the device has nothing left to do, whatever is in the backlog. It appends nothing.
+    pub fn has_drained(&self) -> bool {
+        let _not_appending = self.state.lock();
+        // Drivers that cannot tell are GPU drivers, which stop their work themselves.
+        self.list.is_idle(Patience::Poll).is_none_or(|idle| idle != Ok(false))
     }
 
     /// Like [`Queue::is_idle`], without asking the device.
