@@ -84,6 +84,9 @@ impl Device {
             Error { function: "zeDeviceGetCommandQueueGroupProperties", code: ZE_RESULT_ERROR_UNSUPPORTED_FEATURE };
         let group = computes.ok_or(no_compute)?;
         let memory = memories.first().unwrap_or(&memory);
+        let generation = (ip.ipVersion >> 22, ip.ipVersion >> 14 & 0xff);
+        // Intel's driver offers cooperative launches on these, and then allows them one group.
+        let one_group_only = general.type_ == ZE_DEVICE_TYPE_GPU && matches!(generation, (12, ..60 | 62..));
         let properties = Properties {
             kind: match general.type_ {
                 ZE_DEVICE_TYPE_GPU => Some(DeviceKind::Gpu),
@@ -94,7 +97,7 @@ impl Device {
             uuid: general.uuid.id,
             vendor: general.vendorId,
             model: general.deviceId,
-            generation: (ip.ipVersion >> 22, ip.ipVersion >> 14 & 0xff),
+            generation,
             pci: [pci.domain, pci.bus, pci.device],
             integrated: general.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED != 0,
             ecc: general.flags & ZE_DEVICE_PROPERTY_FLAG_ECC != 0,
@@ -117,7 +120,8 @@ impl Device {
             concurrent_shared_access: access.sharedSingleDeviceAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
                 != 0,
             system_memory_access: access.sharedSystemAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_RW != 0,
-            cooperative_launch: groups[group].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS != 0,
+            cooperative_launch: groups[group].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS != 0
+                && !one_group_only,
             ticks_per_second: general.timerResolution.max(1),
             timestamp_bits: general.timestampValidBits,
             compute_queue_group: group as u32,

@@ -123,10 +123,17 @@ impl Isolated {
 
     /// Runs `body` in the child, and fails the test unless that exits with status 0 within the limits.
     #[track_caller]
-    pub fn run(mut self, body: impl FnOnce()) -> Outcome {
+    pub fn run(self, body: impl FnOnce()) -> Outcome {
+        let outcome = self.outcome(body);
+        assert!(outcome.status.success(), "{outcome}");
+        outcome
+    }
+
+    /// Runs `body` in the child, however that ends.
+    #[track_caller]
+    pub fn outcome(mut self, body: impl FnOnce()) -> Outcome {
         in_child(body);
         let outcome = self.limits.run(&mut self.command).expect("starting the test again");
-        assert!(outcome.status.success(), "{outcome}");
         assert!(outcome.stdout.contains("running 1 test"), "the child did not find its test: {outcome}");
         outcome
     }

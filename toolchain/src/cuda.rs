@@ -57,6 +57,25 @@ const CUDART_12: [Wheel; 2] = [
     },
 ];
 
+/// Older runtimes, whose wheels hold only the shared library.
+const OLD_CUDARTS: [Wheel; 2] = [
+    Wheel {
+        name: "nvidia-cuda-runtime-cu11",
+        version: "11.8.89",
+        sha256: "92d04069a987e1fbc9213f8376d265df0f7bb42617d44f5eda1f496acea7f2d1",
+    },
+    Wheel {
+        name: "nvidia-cuda-runtime-cu12",
+        version: "12.0.107",
+        sha256: "9ab985dd92728e1c577bb75ae83dcc42357ce7c00016c782e8b196f6fea05b91",
+    },
+];
+
+/// The folder with CUDA 11.8's `libcudart.so.11.0` and CUDA 12.0's `libcudart.so.12`.
+pub fn old_runtimes() -> Result<PathBuf> {
+    crate::from_wheels("cudart-old", LICENCE, &OLD_CUDARTS, &["nvidia/cuda_runtime/lib"])
+}
+
 /// The CUDA 13 toolkit: `bin`, `include` and `lib`.
 pub fn toolkit() -> Result<PathBuf> {
     crate::from_wheels("cuda-13", LICENCE, &CUDA_13, &["nvidia/cu13"])

@@ -61,6 +61,7 @@ mod capture;
 mod code;
 mod contexts;
 mod copies;
+mod cudart;
 mod graphs;
 mod intel_gpu;
 mod launches;
@@ -69,6 +70,7 @@ mod pools;
 mod robustness;
 mod start;
 mod streams;
+mod strict;
 
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};

@@ -70,6 +70,19 @@ macro_rules! export {
             })
         })*
 
+        /// For each of [`ENTRY_POINTS`], the path of the function that serves it.
+        #[cfg(test)]
+        #[allow(unused_imports)]
+        pub fn implementations() -> Vec<&'static str> {
+            vec![$({
+                use missing::$twin;
+                {
+                    use crate::api::*;
+                    std::any::type_name_of_val(&$twin)
+                }
+            }),*]
+        }
+
         /// The function at an index of [`ENTRY_POINTS`].
         pub fn address_of(index: usize) -> *mut c_void {
             const ADDRESSES: &[*mut c_void] = &[$($symbol as _),*];

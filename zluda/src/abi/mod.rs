@@ -1,6 +1,8 @@
 //! The C boundary: the exported functions, the conversion of their arguments, and the private export tables.
 
 mod argument;
+#[cfg(test)]
+mod coverage;
 mod export_tables;
 mod exports;
 
