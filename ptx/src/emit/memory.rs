@@ -62,12 +62,16 @@ impl Emitter<'_> {
     }
 
     pub(super) fn pointer(&mut self, space: Space, inst: &Inst, pointee: Word, more_bytes: u32) -> Word {
-        let (mut address, offset) = (self.integer(inst.args[0]), inst.args[1]);
-        if more_bytes > 0 {
-            let kind = Kind::Integer(self.function[offset].ty);
-            let (ty, more) = (self.w.ty(kind), self.w.constant(kind, more_bytes.into()));
-            address = self.w.of_ids(Spirv::IAdd, ty, &[address, more]);
+        let (mut address, offset, mut more_bytes) = (inst.args[0], inst.args[1], i64::from(more_bytes));
+        // Shared addresses are small, so a constant can be added after they are widened, where it costs nothing.
+        if let Inst { op: Op::Binary(Binary::Add), ty: Type::B32, args } = &self.function[address]
+            && let Some(constant) = self.function.as_constant(args[1]).map(|bits| Type::B32.sign_extend(bits))
+            && space == Space::Shared
+            && constant.abs() < 1 << 30
+        {
+            (address, more_bytes) = (args[0], more_bytes + constant);
         }
+        let address = self.integer(address);
         let class = match space {
             Space::Shared => StorageClass::Workgroup,
             Space::Local => StorageClass::Function,
@@ -90,13 +94,17 @@ impl Emitter<'_> {
                 (self.w.of_ids(Spirv::PtrAccessChain, bytes, &[self.memory.shared, address]), bytes)
             }
             _ => {
-                let ty = if has_offset { self.byte_pointer(class) } else { wanted };
+                let ty = if has_offset || more_bytes != 0 { self.byte_pointer(class) } else { wanted };
                 (self.w.of_ids(Spirv::ConvertUToPtr, ty, &[address]), ty)
             }
         };
         if has_offset {
             let offset = self.integer(offset);
             pointer = self.w.of_ids(Spirv::PtrAccessChain, ty, &[pointer, offset]);
+        }
+        if more_bytes != 0 {
+            let more = self.w.constant(Kind::Integer(self.function[offset].ty), more_bytes as u64 & self.function[offset].ty.mask());
+            pointer = self.w.of_ids(Spirv::PtrAccessChain, ty, &[pointer, more]);
         }
         if ty == wanted { pointer } else { self.w.of_ids(Spirv::Bitcast, wanted, &[pointer]) }
     }

@@ -7,7 +7,7 @@ use super::simplify::simplify;
 use crate::ir::*;
 use crate::{Argument, IndexWidth, Target};
 
-const WARP: u32 = 32;
+pub const WARP: u32 = 32;
 const LARGEST_BLOCK: u32 = 1024;
 /// What cooperative groups expect to find at `%reserved_smem_offset_1`.
 const RESERVED_SHARED: Layout = Layout { size: 512, alignment: 16 };
@@ -22,7 +22,7 @@ pub enum GroupShape {
     Flat,
 }
 
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Mapping {
     pub shape: GroupShape,
     /// Whether each warp is a sub-group.
@@ -80,18 +80,18 @@ impl Mapping {
 
     /// The same kernel as vectors, if the target gains by that. Warps fix their width. Otherwise each line of threads
     /// along the first long axis is padded to whole vectors.
-    pub fn vectorised(self, target: &Target) -> Option<Self> {
+    pub fn vectorised(self, target: &Target, widest: u32) -> Option<Self> {
         let GroupShape::Rows { block, .. } = self.shape else { return None };
         let (threads, line) = (block.iter().product::<u32>(), block[first_long_axis(block)]);
         let (length, count) = if self.has_warps {
             (WARP, threads.div_ceil(WARP))
         } else {
             let dividing = 1 << line.trailing_zeros();
-            let length = if dividing >= 8 { dividing } else { (line / 2).next_power_of_two().clamp(4, 16) }.min(WARP);
+            let length = if dividing >= 8 { dividing } else { (line / 2).next_power_of_two().clamp(4, 16) }.min(widest);
             (length, threads / line * line.div_ceil(length))
         };
         let shape = GroupShape::Rows { block, length, count };
-        (target.index_width == IndexWidth::Wide && threads > 1).then_some(Self {
+        (target.index_width == IndexWidth::Wide && (threads > 1 || widest == 1) && length <= widest).then_some(Self {
             shape,
             sub_group_size: None,
             is_vectorised: true,

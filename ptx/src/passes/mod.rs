@@ -6,6 +6,7 @@ mod bases;
 mod contract;
 mod early_exit;
 mod faults;
+mod induction;
 mod mapping;
 mod parameters;
 mod reducible;
@@ -18,6 +19,7 @@ mod variables;
 mod vectorise;
 
 pub use mapping::Mapping;
+use mapping::WARP;
 
 use crate::error::Result;
 use crate::ir::{Cfg, Function, verify};
@@ -59,14 +61,20 @@ pub fn prepare(function: &mut Function, signature: &Signature, target: &Target) 
 /// Maps CUDA's execution model onto the device's, for one block shape or for any.
 pub fn specialise(function: &mut Function, target: &Target, block: [u32; 3], tuned: bool) -> Result<Mapping> {
     run(function, "contract", contract::contract)?;
-    let plain = Mapping::choose(function, target, block, tuned);
-    let mut mappings = vec![plain];
-    mappings.extend((!plain.has_warps).then(|| Mapping::with_warps(target, block, tuned)));
-
-    let vectorised: Vec<_> = mappings.iter().filter_map(|mapping| mapping.vectorised(target)).collect();
-    for mapping in vectorised.into_iter().chain(mappings) {
+    let (plain, with_warps) = (Mapping::choose(function, target, block, tuned), Mapping::with_warps(target, block, tuned));
+    let vectorised = [(plain, WARP), (plain, 1), (with_warps, WARP)].map(|(mapping, widest)| mapping.vectorised(target, widest));
+    let mut candidates: Vec<_> = vectorised.into_iter().flatten().chain([plain, with_warps]).collect();
+    candidates.dedup();
+    let mut needs_warps = false;
+    for mapping in candidates {
+        if needs_warps && !mapping.has_warps {
+            continue;
+        }
         let mut attempt = function.clone();
-        if map(&mut attempt, target, &mapping)? {
+        run(&mut attempt, "mapping", |function| mapping.apply(function))?;
+        let plan = barriers::Plan::new(&attempt, &mapping);
+        needs_warps |= plan.needs_warps();
+        if (mapping.has_warps || !needs_warps) && map(&mut attempt, target, &mapping, &plan)? {
             *function = attempt;
             return Ok(mapping);
         }
@@ -75,14 +83,12 @@ pub fn specialise(function: &mut Function, target: &Target, block: [u32; 3], tun
 }
 
 /// Returns false if the mapping turns out not to suit the kernel.
-fn map(function: &mut Function, target: &Target, mapping: &Mapping) -> Result<bool> {
-    run(function, "mapping", |function| mapping.apply(function))?;
-    let plan = barriers::Plan::new(function, mapping);
-    if plan.needs_warps() && !mapping.has_warps {
-        return Ok(false);
-    }
+fn map(function: &mut Function, target: &Target, mapping: &Mapping, plan: &barriers::Plan) -> Result<bool> {
     run(function, "barriers", |function| plan.apply(function, mapping))?;
     run(function, "finish mapping", |function| mapping.finish(function))?;
+    if target.index_width == IndexWidth::Wide {
+        run(function, "induction", |function| induction::split_counters(function, mapping.longest_row()))?;
+    }
     if mapping.is_vectorised {
         return Ok(vectorise::vectorise(function, mapping));
     }

@@ -7,7 +7,9 @@
 mod access;
 mod collectives;
 mod control;
+mod cost;
 mod prepare;
+mod recompute;
 mod regions;
 mod row;
 mod schedule;
@@ -22,7 +24,7 @@ use crate::ir::*;
 const MOST_LOCAL_BYTES: u64 = 1 << 20;
 
 /// Barriers must be the device's own by now. Returns false, leaving the function unusable, if the kernel is too
-/// tangled or too large.
+/// tangled or too large, or would be faster in rows of one.
 pub fn vectorise(function: &mut Function, mapping: &Mapping) -> bool {
     let GroupShape::Rows { length: width, count: rows, .. } = mapping.shape else { return false };
     let has_barriers = function.insts(&Cfg::new(function).order).any(|(.., inst)| regions::is_barrier(inst));
@@ -31,12 +33,25 @@ pub fn vectorise(function: &mut Function, mapping: &Mapping) -> bool {
         return false;
     }
     simplify(function);
+    if width == 1 {
+        let cfg = Cfg::new(function);
+        Builder::edit(function, |b| rewrite_accesses(b, &cfg.order, |_, inst| access::unshare(b, inst)));
+    } else if !make_rows(function, mapping, width) {
+        return false;
+    }
+    regions::loop_over_rows(function, rows) && function.local_bytes <= 2 * MOST_LOCAL_BYTES
+}
+
+fn make_rows(function: &mut Function, mapping: &Mapping, width: u32) -> bool {
     let cfg = Cfg::new(function);
     let Some((schedule, shapes)) = schedule::Schedule::new(function, &cfg, width) else { return false };
+    if !mapping.has_warps && !cost::vectors_pay(function, &cfg, &schedule, &shapes) {
+        return false;
+    }
     let bases = Bases::add(function, &cfg, shapes, width);
     function.width = width;
     Builder::edit(function, |b| control::linearise(b, &schedule, &bases, mapping));
     super::variables::promote(function);
     simplify(function);
-    regions::loop_over_rows(function, rows) && function.local_bytes <= 2 * MOST_LOCAL_BYTES
+    true
 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 pub fn reshape_accesses(function: &mut Function, width: u32, frames: u32) {
     let cfg = Cfg::new(function);
     let local = function.insts(&cfg.order).filter(|(.., inst)| inst.op.space() == Some(Space::Local));
-    let unit = local.map(|(.., inst)| u64::from(function.element_type(inst).bytes())).max().unwrap_or(1);
+    let unit = local.filter(|_| width > 1).map(|(.., inst)| u64::from(function.element_type(inst).bytes())).max().unwrap_or(1);
     let row_bytes = function.local_bytes.next_multiple_of(16) * u64::from(width);
     function.local_bytes = row_bytes * u64::from(frames);
     Builder::edit(function, |b| {
@@ -18,7 +18,7 @@ pub fn reshape_accesses(function: &mut Function, width: u32, frames: u32) {
             (address & !(unit - 1)) * u64::from(width)
                 + (address & (unit - 1))
                 + row * row_bytes
-                + b.input(Input::LocalId(0)) * unit
+                + b.input(Input::LocalId(0)) * if width > 1 { unit } else { 0 }
         };
         rewrite_accesses(b, &cfg.order, |_, inst| {
             let (Op::Load(access) | Op::Store(access)) = inst.op else { return None };
@@ -30,7 +30,7 @@ pub fn reshape_accesses(function: &mut Function, width: u32, frames: u32) {
                 return Some((0..count).filter(|_| is_load).map(|index| b.load(Space::Local, ty, at(index))).collect());
             }
             // Narrow elements travel as words.
-            (count > 1 && ty < Type::B32).then(|| {
+            (width > 1 && count > 1 && ty < Type::B32).then(|| {
                 let per_word = count.min(4 / ty.bytes());
                 let words = Access { count: (count / per_word) as u8, ..access };
                 if !is_load {

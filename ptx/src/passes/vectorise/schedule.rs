@@ -30,7 +30,9 @@ pub struct Schedule {
     pub steps: Vec<Step>,
     /// Where other lanes may be waiting while each step runs.
     pub waiting: Vec<Waiting>,
-    positions: SecondaryMap<Block, usize>,
+    /// For each loop, whether lanes may leave it while others stay.
+ pub left_early: SecondaryMap<Block, bool>,
+ positions: SecondaryMap<Block, usize>,
     repeats: SecondaryMap<Block, usize>,
 }
 
@@ -51,9 +53,9 @@ impl Schedule {
         let mut varying = Vec::new();
         loop {
             let shapes = Lanes::given(function, cfg, Among::Row(width), Some(&varying));
-            let (joins, left_early) = schedule.follow_lanes(function, &loops, &shapes)?;
+            let joins = schedule.follow_lanes(function, &loops, &shapes)?;
             let escaped =
-                escapes.iter().filter(|&&(_, from, to)| loops.left(from, to).any(|header| left_early[header]));
+                escapes.iter().filter(|&&(_, from, to)| loops.left(from, to).any(|header| schedule.left_early[header]));
             let parameters = joins.iter().flat_map(|&block| &function.blocks[block].parameters).copied();
             let known = varying.len();
             varying.extend(parameters.chain(escaped.map(|&(value, ..)| value)));
@@ -90,7 +92,7 @@ impl Schedule {
             }
             steps.push(step);
         }
-        Self { waiting: vec![Waiting::new(); steps.len()], steps, positions, repeats }
+        Self { waiting: vec![Waiting::new(); steps.len()], steps, left_early: SecondaryMap::new(), positions, repeats }
     }
 
     pub fn position(&self, block: Block) -> usize {
@@ -102,14 +104,14 @@ impl Schedule {
         if self.positions[to] <= from { self.repeats[to] } else { self.positions[to] }
     }
 
-    /// Fills in who waits where. Gives the blocks that lanes reach at different times, and the loops that they leave so.
+    /// Fills in who waits where. Gives the blocks that lanes reach at different times.
     fn follow_lanes(
         &mut self,
         function: &Function,
         loops: &Loops,
         shapes: &SecondaryMap<Value, Shape>,
-    ) -> Option<(Vec<Block>, SecondaryMap<Block, bool>)> {
-        let (mut joins, mut left_early) = (Vec::new(), SecondaryMap::new());
+    ) -> Option<Vec<Block>> {
+        let mut joins = Vec::new();
         let mut position = 0;
         while position < self.steps.len() {
             let waiting = self.waiting[position].clone();
@@ -128,7 +130,7 @@ impl Schedule {
                         let others = if parts { with(&waiting, targets[1 - index]) } else { waiting.clone() };
                         joins.extend(others.contains(&targets[index]).then_some(edge.to));
                         for header in loops.left(block, edge.to) {
-                            left_early[header] |= others.first().is_some_and(|&first| first <= self.repeats[header]);
+                            self.left_early[header] |= others.first().is_some_and(|&first| first <= self.repeats[header]);
                         }
                         self.go_on(&with(&others, targets[index]));
                     }
@@ -146,7 +148,7 @@ impl Schedule {
             }
             position += 1;
         }
-        Some((joins, left_early))
+        Some(joins)
     }
 
     fn go_on(&mut self, waiting: &[usize]) {

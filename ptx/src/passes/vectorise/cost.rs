@@ -1,0 +1,67 @@
+//! Estimates whether vectors pay. They do not where most of the work is scattered accesses, which go lane by lane anyway.
+
+use super::schedule::Schedule;
+use crate::analysis::{Loops, Shape};
+use crate::ir::*;
+use cranelift_entity::SecondaryMap;
+
+/// How often a loop is taken to go round.
+const TRIPS: f64 = 8.0;
+/// How much longer a row stays in a loop than its average lane, when lanes leave at different times.
+const STRAGGLING: f64 = 1.6;
+
+pub fn vectors_pay(function: &Function, cfg: &Cfg, schedule: &Schedule, shapes: &SecondaryMap<Value, Shape>) -> bool {
+    let (loops, scattered, mut balance) = (Loops::new(cfg), find_scattered(function, cfg, shapes), 0.0);
+    for &block in &cfg.order {
+        let is_masked = !schedule.waiting[schedule.position(block)].is_empty();
+        
+        let weight = TRIPS.powi(loops.around(block).count().min(4) as i32);
+        let waste = if loops.around(block).any(|header| schedule.left_early[header]) { STRAGGLING } else { 1.0 };
+        for &value in &function.blocks[block].insts {
+            let (scalar, vector) = cycles(function, value, shapes, &scattered, is_masked);
+            balance += weight * (scalar - waste * vector);
+        }
+    }
+    balance >= 0.0
+}
+
+/// For each thread, on its own and in a vector.
+fn cycles(function: &Function, value: Value, shapes: &SecondaryMap<Value, Shape>, scattered: &SecondaryMap<Value, bool>, is_masked: bool) -> (f64, f64) {
+    let inst = &function[value];
+    let (scalar, vector) = match inst.op {
+        Op::Escaped | Op::Extract(_) => (0.0, 0.0),
+        Op::Atomic(_) => (1.0, 2.5),
+        Op::Load(access) | Op::Store(access) => {
+            let (address, count) = (inst.args[0], f64::from(access.count));
+            let apart = count * if is_masked { 2.2 } else { 1.5 };
+            let size = i64::from(function.element_type(inst).bytes()) * i64::from(access.count);
+            (0.5, match shapes[address] {
+                Shape::Strided { stride, .. } if (0..=4 * size).contains(&stride) => 0.15 * count,
+                Shape::Strided { .. } => 0.6 * apart,
+                _ if scattered[address] => apart,
+                // It may well turn out to be consecutive.
+                _ => 0.5 * apart,
+            })
+        }
+        Op::Float(Float::Div | Float::Sqrt) | Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU) => (4.0, 0.8),
+        Op::Float(_) | Op::Convert(..) => (0.8, 0.08),
+        _ => (0.3, if inst.ty == Type::B64 { 0.12 } else { 0.05 }),
+    };
+    (scalar, if shapes[value].is_uniform() { vector / 8.0 } else { vector })
+}
+
+/// The values that differ between lanes by something that they loaded, or by a stride that is not a constant.
+fn find_scattered(function: &Function, cfg: &Cfg, shapes: &SecondaryMap<Value, Shape>) -> SecondaryMap<Value, bool> {
+    let mut scattered = SecondaryMap::with_capacity(function.values.len());
+    for &block in &cfg.order {
+        for (index, &parameter) in function.blocks[block].parameters.iter().enumerate() {
+            scattered[parameter] = cfg.incoming(function, block, index).any(|(_, arg)| scattered[arg]);
+        }
+        for &value in function.blocks[block].insts.iter().filter(|&&value| shapes[value] == Shape::Varying) {
+            let inst = &function[value];
+            scattered[value] = inst.op.space().is_some()
+                || inst.args.iter().any(|&arg| scattered[arg] || (inst.op == Op::Binary(Binary::Mul) && shapes[arg].stride().is_some()));
+        }
+    }
+    scattered
+}
