@@ -103,7 +103,9 @@ impl Emitter<'_> {
             pointer = self.w.of_ids(Spirv::PtrAccessChain, ty, &[pointer, offset]);
         }
         if more_bytes != 0 {
-            let more = self.w.constant(Kind::Integer(self.function[offset].ty), more_bytes as u64 & self.function[offset].ty.mask());
+            let more = self
+                .w
+                .constant(Kind::Integer(self.function[offset].ty), more_bytes as u64 & self.function[offset].ty.mask());
             pointer = self.w.of_ids(Spirv::PtrAccessChain, ty, &[pointer, more]);
         }
         if ty == wanted { pointer } else { self.w.of_ids(Spirv::Bitcast, wanted, &[pointer]) }

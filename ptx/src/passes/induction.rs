@@ -38,7 +38,12 @@ pub fn split_counters(function: &mut Function, row: u32) {
                 steps.iter().fold(b.val(distance), |sum, &step| sum + b.val(step)).id
             });
             for (from, arg) in [(entry, zero), (latch, moved)] {
-                function.blocks[from].terminator.edges_mut().iter_mut().filter(|edge| edge.to == header).for_each(|edge| edge.args[index] = arg);
+                function.blocks[from]
+                    .terminator
+                    .edges_mut()
+                    .iter_mut()
+                    .filter(|edge| edge.to == header)
+                    .for_each(|edge| edge.args[index] = arg);
             }
             function.values[counter] = Inst { op: Op::Binary(Binary::Add), ty, args: [start, distance][..].into() };
             function.blocks[header].parameters[index] = distance;

@@ -61,8 +61,10 @@ pub fn prepare(function: &mut Function, signature: &Signature, target: &Target) 
 /// Maps CUDA's execution model onto the device's, for one block shape or for any.
 pub fn specialise(function: &mut Function, target: &Target, block: [u32; 3], tuned: bool) -> Result<Mapping> {
     run(function, "contract", contract::contract)?;
-    let (plain, with_warps) = (Mapping::choose(function, target, block, tuned), Mapping::with_warps(target, block, tuned));
-    let vectorised = [(plain, WARP), (plain, 1), (with_warps, WARP)].map(|(mapping, widest)| mapping.vectorised(target, widest));
+    let (plain, with_warps) =
+        (Mapping::choose(function, target, block, tuned), Mapping::with_warps(target, block, tuned));
+    let vectorised =
+        [(plain, WARP), (plain, 1), (with_warps, WARP)].map(|(mapping, widest)| mapping.vectorised(target, widest));
     let mut candidates: Vec<_> = vectorised.into_iter().flatten().chain([plain, with_warps]).collect();
     candidates.dedup();
     let mut needs_warps = false;

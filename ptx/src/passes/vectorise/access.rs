@@ -102,7 +102,9 @@ impl<'b> Vectoriser<'b> {
         };
         let apart = || match access.count {
             // What a loop has stepped by one row, once more in some lanes than in others.
-            1 if follows_loop(scattered.index, 5) && self.unrolls => self.rotated(mask, access, inst, &scattered, step, apart),
+            1 if follows_loop(scattered.index, 5) && self.unrolls => {
+                self.rotated(mask, access, inst, &scattered, step, apart)
+            }
             _ => apart(),
         };
         let (first, last) = (self.lane(scattered.index, 0), u64::from(self.width - 1));
@@ -114,8 +116,17 @@ impl<'b> Vectoriser<'b> {
     }
 
     /// An access to one whole row that starts in some lane, and wraps round to the lane before it.
-    fn rotated(&self, mask: Val<'b>, access: Access, inst: &Inst, scattered: &Scattered<'b>, step: u64, otherwise: impl FnOnce() -> Vals<'b>) -> Vals<'b> {
-        let (b, index, width, ty) = (self.b, scattered.index, u64::from(self.width), self.b.function().element_type(inst));
+    fn rotated(
+        &self,
+        mask: Val<'b>,
+        access: Access,
+        inst: &Inst,
+        scattered: &Scattered<'b>,
+        step: u64,
+        otherwise: impl FnOnce() -> Vals<'b>,
+    ) -> Vals<'b> {
+        let (b, index, width, ty) =
+            (self.b, scattered.index, u64::from(self.width), self.b.function().element_type(inst));
         let ahead = self.lane(index, 0) - index;
         let turn = self.reduce(Binary::MaxS, b.bool(true), ahead.resize(Type::B32)) / step % width;
         let start = self.lane(index, 0) - turn.resize(index.ty) * step;
@@ -123,11 +134,15 @@ impl<'b> Vectoriser<'b> {
         let base = scattered.address(start);
         let is_whole = scattered.address(start + (width - 1) * step).eq(base + (width - 1) * u64::from(ty.bytes()));
         let rotate = |row: Val<'b>, by: Val<'b>| {
-            [0, width].into_iter().for_each(|lane| store_row(Space::Local, self.temporary(0, b.u32(lane as u32), ty), row));
+            [0, width]
+                .into_iter()
+                .for_each(|lane| store_row(Space::Local, self.temporary(0, b.u32(lane as u32), ty), row));
             load_row(Space::Local, ty, self.temporary(0, by, ty))
         };
         let whole_row = || match inst.args.get(2) {
-            Some(&value) => self.store_rows(b.bool(true), access, base, &[rotate(b.val(value), turn.like(width) - turn)]),
+            Some(&value) => {
+                self.store_rows(b.bool(true), access, base, &[rotate(b.val(value), turn.like(width) - turn)])
+            }
             None => [rotate(load_row(access.space, ty, base), turn)][..].into(),
         };
         b.choose_all(self.all(mask) & self.all(index.eq(expected)) & is_whole, whole_row, otherwise)
@@ -270,12 +285,13 @@ impl<'b> Vectoriser<'b> {
 /// What an instruction on one thread comes to, given that nothing else runs in the block.
 pub fn unshare<'b>(b: &'b Builder, inst: &Inst) -> Option<Vals<'b>> {
     match inst.op {
-        Op::Atomic(Atomic { op, space: Space::Shared, .. }) => Some(unshared(op, b.val(inst.args[0]), &b.vals(&inst.args[2..]))),
+        Op::Atomic(Atomic { op, space: Space::Shared, .. }) => {
+            Some(unshared(op, b.val(inst.args[0]), &b.vals(&inst.args[2..])))
+        }
         Op::Fence(Scope::Warp | Scope::Block) | Op::Warp(Warp::Sync) => Some(Vals::new()),
         _ => None,
     }
 }
-
 
 fn unshared<'b>(op: AtomicOp, address: Val<'b>, operands: &[Val<'b>]) -> Vals<'b> {
     let old = address.b.load(Space::Shared, operands[0].ty, address);
@@ -311,7 +327,9 @@ fn is_computed(index: Val, depth: u32) -> bool {
 fn follows_loop(index: Val, depth: u32) -> bool {
     match index.op() {
         Op::Get(_) => true,
-        Op::Binary(Binary::Add | Binary::Shl | Binary::Mul) | Op::Unary(_) => depth > 0 && follows_loop(index.arg(0), depth - 1),
+        Op::Binary(Binary::Add | Binary::Shl | Binary::Mul) | Op::Unary(_) => {
+            depth > 0 && follows_loop(index.arg(0), depth - 1)
+        }
         _ => false,
     }
 }

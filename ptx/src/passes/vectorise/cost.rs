@@ -14,7 +14,7 @@ pub fn vectors_pay(function: &Function, cfg: &Cfg, schedule: &Schedule, shapes: 
     let (loops, scattered, mut balance) = (Loops::new(cfg), find_scattered(function, cfg, shapes), 0.0);
     for &block in &cfg.order {
         let is_masked = !schedule.waiting[schedule.position(block)].is_empty();
-        
+
         let weight = TRIPS.powi(loops.around(block).count().min(4) as i32);
         let waste = if loops.around(block).any(|header| schedule.left_early[header]) { STRAGGLING } else { 1.0 };
         for &value in &function.blocks[block].insts {
@@ -26,7 +26,13 @@ pub fn vectors_pay(function: &Function, cfg: &Cfg, schedule: &Schedule, shapes: 
 }
 
 /// For each thread, on its own and in a vector.
-fn cycles(function: &Function, value: Value, shapes: &SecondaryMap<Value, Shape>, scattered: &SecondaryMap<Value, bool>, is_masked: bool) -> (f64, f64) {
+fn cycles(
+    function: &Function,
+    value: Value,
+    shapes: &SecondaryMap<Value, Shape>,
+    scattered: &SecondaryMap<Value, bool>,
+    is_masked: bool,
+) -> (f64, f64) {
     let inst = &function[value];
     let (scalar, vector) = match inst.op {
         Op::Escaped | Op::Extract(_) => (0.0, 0.0),
@@ -35,15 +41,20 @@ fn cycles(function: &Function, value: Value, shapes: &SecondaryMap<Value, Shape>
             let (address, count) = (inst.args[0], f64::from(access.count));
             let apart = count * if is_masked { 2.2 } else { 1.5 };
             let size = i64::from(function.element_type(inst).bytes()) * i64::from(access.count);
-            (0.5, match shapes[address] {
-                Shape::Strided { stride, .. } if (0..=4 * size).contains(&stride) => 0.15 * count,
-                Shape::Strided { .. } => 0.6 * apart,
-                _ if scattered[address] => apart,
-                // It may well turn out to be consecutive.
-                _ => 0.5 * apart,
-            })
+            (
+                0.5,
+                match shapes[address] {
+                    Shape::Strided { stride, .. } if (0..=4 * size).contains(&stride) => 0.15 * count,
+                    Shape::Strided { .. } => 0.6 * apart,
+                    _ if scattered[address] => apart,
+                    // It may well turn out to be consecutive.
+                    _ => 0.5 * apart,
+                },
+            )
         }
-        Op::Float(Float::Div | Float::Sqrt) | Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU) => (4.0, 0.8),
+        Op::Float(Float::Div | Float::Sqrt) | Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU) => {
+            (4.0, 0.8)
+        }
         Op::Float(_) | Op::Convert(..) => (0.8, 0.08),
         _ => (0.3, if inst.ty == Type::B64 { 0.12 } else { 0.05 }),
     };
@@ -60,7 +71,9 @@ fn find_scattered(function: &Function, cfg: &Cfg, shapes: &SecondaryMap<Value, S
         for &value in function.blocks[block].insts.iter().filter(|&&value| shapes[value] == Shape::Varying) {
             let inst = &function[value];
             scattered[value] = inst.op.space().is_some()
-                || inst.args.iter().any(|&arg| scattered[arg] || (inst.op == Op::Binary(Binary::Mul) && shapes[arg].stride().is_some()));
+                || inst.args.iter().any(|&arg| {
+                    scattered[arg] || (inst.op == Op::Binary(Binary::Mul) && shapes[arg].stride().is_some())
+                });
         }
     }
     scattered

@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 pub fn reshape_accesses(function: &mut Function, width: u32, frames: u32) {
     let cfg = Cfg::new(function);
     let local = function.insts(&cfg.order).filter(|(.., inst)| inst.op.space() == Some(Space::Local));
-    let unit = local.filter(|_| width > 1).map(|(.., inst)| u64::from(function.element_type(inst).bytes())).max().unwrap_or(1);
+    let unit =
+        local.filter(|_| width > 1).map(|(.., inst)| u64::from(function.element_type(inst).bytes())).max().unwrap_or(1);
     let row_bytes = function.local_bytes.next_multiple_of(16) * u64::from(width);
     function.local_bytes = row_bytes * u64::from(frames);
     Builder::edit(function, |b| {

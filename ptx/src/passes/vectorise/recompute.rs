@@ -12,17 +12,29 @@ pub fn recompute_where_used(function: &mut Function) {
     let mut costs = SecondaryMap::<Value, Option<u32>>::new();
     for (_, value, inst) in function.insts(&cfg.order) {
         let is_cheap = match inst.op {
-            Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU) => function.as_constant(inst.args[1]).is_some(),
+            Op::Binary(Binary::DivS | Binary::DivU | Binary::RemS | Binary::RemU) => {
+                function.as_constant(inst.args[1]).is_some()
+            }
             op => matches!(op, Op::Binary(_) | Op::Compare(_) | Op::Unary(_) | Op::Select),
         };
         let cost = |&arg: &Value| if function[arg].op.is_placeless() { Some(0) } else { costs[arg] };
-        costs[value] = inst.args.iter().map(cost).sum::<Option<u32>>().map(|sum| sum + 1).filter(|&sum| is_cheap && sum <= MOST_INSTRUCTIONS);
+        costs[value] = inst
+            .args
+            .iter()
+            .map(cost)
+            .sum::<Option<u32>>()
+            .map(|sum| sum + 1)
+            .filter(|&sum| is_cheap && sum <= MOST_INSTRUCTIONS);
     }
     let homes = cfg.homes(function);
     // Last first, so that what is copied still has its own arguments.
     for &block in cfg.order.iter().rev() {
         let mut data = std::mem::take(&mut function.blocks[block]);
-        let mut copier = Copier { is_wanted: &|value| costs[value].is_some() && homes[value] != Some(block), copies: FxHashMap::default(), insts: Vec::new() };
+        let mut copier = Copier {
+            is_wanted: &|value| costs[value].is_some() && homes[value] != Some(block),
+            copies: FxHashMap::default(),
+            insts: Vec::new(),
+        };
         for value in data.insts {
             copier.copy_args(function, value);
             copier.insts.push(value);

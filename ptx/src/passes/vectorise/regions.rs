@@ -152,9 +152,9 @@ fn cut(function: &mut Function, row: Var, sum: Var, total: Var) -> Vec<Block> {
         });
     });
     if starts.len() > 1 {
- super::recompute::recompute_where_used(function);
-}
-// Read afresh in each block, so that it is never saved.
+        super::recompute::recompute_where_used(function);
+    }
+    // Read afresh in each block, so that it is never saved.
     let old = function.input(Input::LocalId(1), B32);
     for block in Cfg::new(function).order {
         let (own, mut data) = (function.add_value(Op::Get(row), B32, &[]), std::mem::take(&mut function.blocks[block]));

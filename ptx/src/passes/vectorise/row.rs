@@ -54,14 +54,14 @@ impl<'b> Vectoriser<'b> {
             {
                 divide(op, arg(0), arg(1))
             }
-            
+
             Op::Warp(Warp::Shuffle) => self.shuffle(arg(1), inst.args[2]),
             Op::Warp(Warp::Ballot) => self.bits(mask & arg(1)),
             Op::ActiveLanes => self.bits(mask),
             Op::Warp(Warp::Reduce(op)) => self.reduce(op, mask, arg(1)),
             Op::GroupSum => b.op(Op::GroupSum, B32, &[self.reduce(Binary::Add, mask, arg(0))]),
             _ => return super::access::unshare(b, inst),
-};
+        };
         Some([result][..].into())
     }
 

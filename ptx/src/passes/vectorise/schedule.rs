@@ -31,8 +31,8 @@ pub struct Schedule {
     /// Where other lanes may be waiting while each step runs.
     pub waiting: Vec<Waiting>,
     /// For each loop, whether lanes may leave it while others stay.
- pub left_early: SecondaryMap<Block, bool>,
- positions: SecondaryMap<Block, usize>,
+    pub left_early: SecondaryMap<Block, bool>,
+    positions: SecondaryMap<Block, usize>,
     repeats: SecondaryMap<Block, usize>,
 }
 
@@ -130,7 +130,8 @@ impl Schedule {
                         let others = if parts { with(&waiting, targets[1 - index]) } else { waiting.clone() };
                         joins.extend(others.contains(&targets[index]).then_some(edge.to));
                         for header in loops.left(block, edge.to) {
-                            self.left_early[header] |= others.first().is_some_and(|&first| first <= self.repeats[header]);
+                            self.left_early[header] |=
+                                others.first().is_some_and(|&first| first <= self.repeats[header]);
                         }
                         self.go_on(&with(&others, targets[index]));
                     }
