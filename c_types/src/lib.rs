@@ -5,9 +5,15 @@
 #[macro_export]
 macro_rules! handle {
     ($name:ident) => {
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
         #[repr(transparent)]
         pub struct $name(pub usize);
+
+        impl core::fmt::Debug for $name {
+            fn fmt(&self, f: &mut core::fmt::Formatter) -> core::fmt::Result {
+                write!(f, "{:#x}", self.0)
+            }
+        }
 
         impl From<usize> for $name {
             fn from(value: usize) -> Self {

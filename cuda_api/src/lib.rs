@@ -4,6 +4,7 @@
 pub mod export_tables;
 pub mod image;
 mod lookup;
+mod parameters;
 
 #[allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 mod generated {
@@ -14,6 +15,7 @@ mod generated {
 pub use core::ffi::{c_char, c_void};
 pub use generated::types::*;
 pub use lookup::{ENTRY_POINTS, EntryPoint, find_entry_point};
+pub use parameters::pack_parameters;
 
 pub const CU_STREAM_LEGACY: CUstream = CUstream(1);
 pub const CU_STREAM_PER_THREAD: CUstream = CUstream(2);

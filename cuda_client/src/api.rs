@@ -12,6 +12,11 @@ pub fn check(status: CUresult, what: &str) -> Result<()> {
     Ok(())
 }
 
+fn address_in(library: &Library, symbol: &str) -> Option<usize> {
+    // SAFETY: the symbol is only read as an address.
+    unsafe { library.get::<usize>(symbol.as_bytes()) }.ok().map(|address| *address)
+}
+
 macro_rules! declare {
     ($(fn $symbol:ident($($name:ident: $type:ty),*) [$($lookup:tt)*];)*) => {
         /// One loaded library, with a method for each entry point. Calling one that it lacks panics.
@@ -25,10 +30,7 @@ macro_rules! declare {
         impl Api {
             fn resolve(library: Library) -> Self {
                 // The conversion through an address keeps the compiler from instantiating a look-up for each type.
-                let address = |name: &str| {
-                    // SAFETY: the symbol is only read as an address.
-                    unsafe { library.get::<usize>(name.as_bytes()) }.map_or(0, |symbol| *symbol)
-                };
+                let address = |name| address_in(&library, name).unwrap_or(0);
                 Self {
                     // SAFETY: the table gives each symbol's signature, and a null address becomes `None`.
                     $($symbol: unsafe {
@@ -62,6 +64,10 @@ impl Api {
         // SAFETY: a CUDA driver's initialisers have no preconditions.
         let library = unsafe { Library::new(path) }.with_context(|| format!("cannot load {}", path.display()))?;
         Ok(Box::leak(Box::new(Self::resolve(library))))
+    }
+
+    pub fn address(&self, symbol: &str) -> Option<usize> {
+        address_in(&self.library, symbol)
     }
 
     pub fn library(&self) -> &Library {

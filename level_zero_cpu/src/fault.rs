@@ -11,8 +11,10 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU64};
+use yaxpeax_arch::LengthedInstruction;
 
 const PAGE: usize = 4096;
+const LONGEST_INSTRUCTION: usize = 15;
 const X86_RETURN: u8 = 0xc3;
 /// A kernel that loops on what it could not read never runs out. This many faults take some seconds.
 const MAX_FAULTS_IN_A_ROW: u64 = 1 << 21;
@@ -54,8 +56,25 @@ impl Drop for Guarded {
     }
 }
 
-/// Whether the instruction at `code` is a kernel's, and should be stepped over. It runs in a signal handler.
-pub fn survives(code: usize, touched: usize) -> bool {
+/// Where a thread goes on after a fault, if that was a kernel's. It runs in a signal handler.
+///
+/// # Safety
+/// `code` and `stack` are the registers of a thread that faulted on the address `touched`.
+pub unsafe fn resumption(code: usize, stack: usize, touched: usize) -> Option<usize> {
+    // SAFETY: the instruction is in a kernel or a library, with more code after it, and the top of the stack is read
+    // only if it is not what faulted.
+    unsafe {
+        // A kernel may be in a leaf function of the C library, such as `memcpy`.
+        let by_caller = || touched.abs_diff(stack) > 1 << 20 && survives(*(stack as *const usize), touched);
+        (touched != code && (survives(code, touched) || by_caller())).then_some(())?;
+        let bytes = std::slice::from_raw_parts(code as *const u8, LONGEST_INSTRUCTION);
+        let instruction = yaxpeax_x86::amd64::InstDecoder::default().decode_slice(bytes).ok()?;
+        Some(code + instruction.len().to_const() as usize)
+    }
+}
+
+/// Whether the instruction at `code` is a kernel's, and should be stepped over.
+fn survives(code: usize, touched: usize) -> bool {
     let Some(kernels) = (0..1 << 24).find_map(|_| KERNELS.try_read()) else { return false };
     // Functions that a kernel calls may lie before its entry.
     let around = kernels.range(..=code).next_back().into_iter().chain(kernels.range(code..).next());

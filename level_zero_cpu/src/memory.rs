@@ -7,7 +7,9 @@ use level_zero_sys::*;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 
-const VIRTUAL_PAGE: usize = 2 << 20;
+fn virtual_page() -> Result<usize> {
+    if os::HAS_VIRTUAL_MEMORY { Ok(2 << 20) } else { Err(ZE_RESULT_ERROR_UNSUPPORTED_FEATURE) }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
@@ -126,7 +128,7 @@ pub unsafe fn zeVirtualMemQueryPageSize(
     _: usize,
     out: *mut usize,
 ) -> Result {
-    unsafe { put(out, VIRTUAL_PAGE) }
+    unsafe { put(out, virtual_page()?) }
 }
 
 pub unsafe fn zeVirtualMemReserve(
@@ -135,7 +137,7 @@ pub unsafe fn zeVirtualMemReserve(
     size: usize,
     out: *mut *mut c_void,
 ) -> Result {
-    let address = os::reserve(hint as usize, size, VIRTUAL_PAGE).ok_or(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY)?;
+    let address = os::reserve(hint as usize, size, virtual_page()?).ok_or(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY)?;
     unsafe { put(out, address as _) }
 }
 

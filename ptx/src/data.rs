@@ -120,6 +120,11 @@ impl Data {
         self.by_name.get(name).map(|&index| &self.variables[index])
     }
 
+    /// Where initialisers put whole addresses, of variables or of functions.
+    pub fn address_offsets(&self) -> impl Iterator<Item = u64> {
+        self.patches.iter().filter(|patch| patch.bytes.len() == 8).map(|patch| patch.offset as u64)
+    }
+
     /// What to copy to the start of a zeroed allocation at `address`. It may be shorter than the allocation.
     pub fn image(&self, address: u64) -> Vec<u8> {
         let mut image = self.image.clone();

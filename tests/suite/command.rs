@@ -1,5 +1,7 @@
 //! The `zluda` command, as a user runs it.
 
+mod dump;
+
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};

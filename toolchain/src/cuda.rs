@@ -86,6 +86,12 @@ pub fn runtime_12() -> Result<PathBuf> {
     crate::from_wheels("cudart-12", LICENCE, &CUDART_12, &["nvidia/cuda_runtime", "nvidia/cuda_nvcc"])
 }
 
+/// The folder that holds `cudart64_12.dll`.
+pub fn windows_runtime_12() -> Result<PathBuf> {
+    let wheel = Wheel { sha256: "8e018af8fa02363876860388bd10ccb89eb9ab8fb0aa749aaf58430a9f7c4891", ..CUDART_12[0] };
+    crate::from_wheels("cudart-12-windows", LICENCE, &[wheel], &["nvidia/cuda_runtime/bin"])
+}
+
 /// A CUDA compiler with the options that select its runtime.
 pub struct Nvcc {
     program: PathBuf,

@@ -1,9 +1,12 @@
 //! Development tasks. Each does its own set-up.
 
+mod dist;
 mod fuzz;
+mod installed;
 mod modules;
 mod setup;
 mod test;
+mod wine;
 
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
@@ -23,6 +26,17 @@ enum Task {
     Demo,
     /// Run the tests.
     Test(test::Options),
+    /// Make a tarball for Linux and a zip file for Windows, in target/dist.
+    Dist {
+        /// Make only this system's.
+        system: Option<dist::System>,
+    },
+    /// Run a cargo command, such as build or clippy, for Windows.
+    #[command(disable_help_flag = true)]
+    Windows {
+        #[arg(required = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
     /// Fuzz a reader, with cargo-fuzz and nightly Rust.
     Fuzz(fuzz::Options),
     /// Run the benchmark.
@@ -38,6 +52,8 @@ fn main() -> ExitCode {
         Task::Setup => setup::everything(),
         Task::Demo => demo(),
         Task::Test(options) => test::all(&options),
+        Task::Dist { system } => dist::all(system),
+        Task::Windows { arguments } => toolchain::windows::cargo().and_then(|mut cargo| run(cargo.args(arguments))),
         Task::Fuzz(options) => fuzz::fuzz(&options),
         Task::Bench { arguments } => bench(&arguments),
     };

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use toolchain::workspace;
 
-use crate::{modules, setup};
+use crate::{installed, modules, setup, wine};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Target {
@@ -33,9 +33,20 @@ pub struct Options {
     /// Leave out the checks that need Intel's GPU packages, which only a Debian mirror has.
     #[arg(long)]
     no_intel_gpu: bool,
+    /// Instead, build for Windows and run programs on that under Wine.
+    #[arg(long, exclusive = true)]
+    windows: bool,
+    /// Instead, install the newest commit with `cargo install --git`, and try that out.
+    #[arg(long, exclusive = true)]
+    install: bool,
 }
 
 pub fn all(options: &Options) -> Result<()> {
+    if options.windows {
+        return wine::test();
+    } else if options.install {
+        return installed::cargo_install();
+    }
     setup::everything()?;
     let intel_gpu = !options.no_intel_gpu && toolchain::intel_gpu::debian_mirror().is_ok();
     toolchain::run(workspace_command("build").arg("--all-targets"))?;
@@ -65,6 +76,10 @@ pub fn all(options: &Options) -> Result<()> {
             let build = || modules::build(&scratch.join(&name), &name, options.long);
             stage(format!("Intel's GPU compiler for {name}"), &build);
         }
+    }
+
+    if options.filter.is_none() {
+        stage("the tarball, for another user".into(), &installed::tarball);
     }
 
     println!();

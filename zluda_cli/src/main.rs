@@ -4,8 +4,13 @@ mod cache;
 mod compile;
 mod doctor;
 mod driver;
+mod dump;
+mod embedded;
 mod kernels;
+mod replay;
 mod run;
+#[cfg(windows)]
+mod windows;
 
 use std::process::ExitCode;
 
@@ -20,6 +25,11 @@ enum Command {
     ///
     /// The program takes the place of this process, so signals and the exit status are its own.
     Run(run::Options),
+    /// Rerun the launches in a dump, and compare the memory that they leave with the recording.
+    ///
+    /// It exits with 0 if all match. Otherwise it names the first launch, buffer and offset that differ. A dump holds
+    /// code, so replay only one whose author you would let run a program.
+    Replay(replay::Options),
     /// Install Intel's CPU runtime, which runs kernels on machines with no Intel GPU.
     ///
     /// The runtime is proprietary. pip downloads it, and it goes into your data folder; root is not needed.
@@ -48,6 +58,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(options) => return run::run(&options),
         Command::Setup => println!("Intel's CPU runtime is in {}", zluda_setup::cpu_runtime::install()?.display()),
+        Command::Replay(options) => replay::run(&options)?,
         Command::Doctor(options) => doctor::run(&options)?,
         Command::Compile(options) => compile::run(&options)?,
         Command::Cache(options) => cache::run(&options)?,

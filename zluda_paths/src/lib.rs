@@ -1,5 +1,7 @@
 //! The folders in which the project keeps a user's files. Each is `None` for a user with no home folder.
 
+pub mod layout;
+
 use std::path::PathBuf;
 
 /// Where `zluda setup` unpacks Intel's CPU runtime. The libraries are in its `lib`.
@@ -11,4 +13,9 @@ pub fn cpu_runtime() -> Option<PathBuf> {
 pub fn kernel_cache() -> Option<PathBuf> {
     let chosen = std::env::var_os("CUDA_CACHE_PATH").filter(|path| !path.is_empty()).map(PathBuf::from);
     Some(chosen.or_else(dirs::cache_dir)?.join("zluda").join("kernels"))
+}
+
+/// Where a command from `cargo install` unpacks the libraries that it carries, in one folder for each build.
+pub fn unpacked_libraries() -> Option<PathBuf> {
+    Some(dirs::cache_dir()?.join("zluda").join("libraries"))
 }

@@ -34,9 +34,15 @@ impl fmt::Display for Wheel {
 }
 
 /// Downloads `wheels`, and writes each member for which `place` gives a relative path to that path in `folder`.
-pub fn unpack_wheels(wheels: &[Wheel], folder: &Path, place: impl Fn(&Path) -> Option<PathBuf>) -> Result<()> {
+/// `platform` is a wheel tag such as `win_amd64`, for wheels that are not this machine's.
+pub fn unpack_wheels(
+    wheels: &[Wheel],
+    platform: Option<&str>,
+    folder: &Path,
+    place: impl Fn(&Path) -> Option<PathBuf>,
+) -> Result<()> {
     let downloads = tempfile::tempdir_in(folder)?;
-    download(wheels, downloads.path())?;
+    download(wheels, platform, downloads.path())?;
     for entry in fs::read_dir(downloads.path())? {
         let path = entry?.path();
         if path.extension().is_some_and(|extension| extension == "whl") {
@@ -46,11 +52,12 @@ pub fn unpack_wheels(wheels: &[Wheel], folder: &Path, place: impl Fn(&Path) -> O
     Ok(())
 }
 
-fn download(wheels: &[Wheel], folder: &Path) -> Result<()> {
+fn download(wheels: &[Wheel], platform: Option<&str>, folder: &Path) -> Result<()> {
     let requirements = folder.join("requirements.txt");
     fs::write(&requirements, Wheel::requirements(wheels))?;
     let status = Command::new(PYTHON)
         .args(["-m", "pip", "download", "--disable-pip-version-check", "--no-deps", "--only-binary=:all:"])
+        .args(platform.map(|platform| format!("--platform={platform}")))
         .args(["--require-hashes", "--requirement"])
         .arg(&requirements)
         .arg("--dest")

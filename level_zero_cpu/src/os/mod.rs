@@ -4,6 +4,12 @@
 mod unix;
 #[cfg(unix)]
 mod unix_signals;
+#[cfg(windows)]
+mod windows;
+#[cfg(windows)]
+mod windows_exceptions;
 
 #[cfg(unix)]
 pub use {unix::*, unix_signals::*};
+#[cfg(windows)]
+pub use {windows::*, windows_exceptions::*};

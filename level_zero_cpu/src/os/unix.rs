@@ -5,6 +5,7 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::path::{Path, PathBuf};
 
 pub const RUNTIME_LIBRARY: &str = "libintelocl.so";
+pub const HAS_VIRTUAL_MEMORY: bool = true;
 
 /// The copies of the runtime that are registered with the system's OpenCL.
 pub fn system_runtimes() -> impl Iterator<Item = PathBuf> {

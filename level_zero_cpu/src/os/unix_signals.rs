@@ -3,9 +3,7 @@
 use crate::fault;
 use libc::{REG_RIP, REG_RSP, SA_SIGINFO, SIG_DFL, SIG_IGN, SIGBUS, SIGSEGV, c_void, siginfo_t};
 use std::sync::OnceLock;
-use yaxpeax_arch::LengthedInstruction;
 
-const LONGEST_INSTRUCTION: usize = 15;
 const FAULT_SIGNALS: [i32; 2] = [SIGSEGV, SIGBUS];
 
 static PREVIOUS: OnceLock<[libc::sigaction; 2]> = OnceLock::new();
@@ -41,19 +39,13 @@ pub fn catch_memory_faults() {
 }
 
 unsafe extern "C" fn on_fault(signal: i32, info: *mut siginfo_t, context: *mut c_void) {
-    // SAFETY: the arguments are the operating system's. The instruction is in a kernel or a library, with more code
-    // after it, and the top of the stack is read only if it is not what faulted.
+    // SAFETY: the arguments are the operating system's.
     unsafe {
         let registers = &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
         let [code, stack] = [REG_RIP, REG_RSP].map(|register| registers[register as usize] as usize);
         let (is_fault, touched) = ((*info).si_code > 0, (*info).si_addr() as usize);
-        // A kernel may be in a leaf function of the C library, such as `memcpy`.
-        let by_caller = || touched.abs_diff(stack) > 1 << 20 && fault::survives(*(stack as *const usize), touched);
-        if is_fault && touched != code && (fault::survives(code, touched) || by_caller()) {
-            let bytes = std::slice::from_raw_parts(code as *const u8, LONGEST_INSTRUCTION);
-            if let Ok(instruction) = yaxpeax_x86::amd64::InstDecoder::default().decode_slice(bytes) {
-                return registers[REG_RIP as usize] += instruction.len().to_const() as i64;
-            }
+        if is_fault && let Some(next) = fault::resumption(code, stack, touched) {
+            return registers[REG_RIP as usize] = next as i64;
         }
         let previous = PREVIOUS.wait()[usize::from(signal == SIGBUS)];
         if previous.sa_flags & libc::SA_RESETHAND != 0 || matches!(previous.sa_sigaction, SIG_DFL | SIG_IGN) {

@@ -47,6 +47,17 @@ fn not_implemented(symbol: &'static str) -> Result {
     Err(NotSupported)
 }
 
+/// Tells the dump recorder whether a function is more than a stand-in.
+#[unsafe(no_mangle)]
+unsafe extern "system" fn zludaImplements(symbol: *const c_char) -> bool {
+    // SAFETY: the name ends in NUL.
+    let symbol = unsafe { std::ffi::CStr::from_ptr(symbol) }.to_string_lossy();
+    ENTRY_POINTS
+        .iter()
+        .zip(implementations())
+        .any(|(entry, path)| entry.symbol == symbol && !path.contains("::missing::"))
+}
+
 macro_rules! export {
     ($(fn $symbol:ident($($parameter:ident: $type:ty),*) [$name:literal, $version:literal, $per_thread:literal, $twin:ident];)*) => {
         #[allow(dead_code)]
@@ -71,7 +82,6 @@ macro_rules! export {
         })*
 
         /// For each of [`ENTRY_POINTS`], the path of the function that serves it.
-        #[cfg(test)]
         #[allow(unused_imports)]
         pub fn implementations() -> Vec<&'static str> {
             vec![$({

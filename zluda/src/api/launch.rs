@@ -5,41 +5,16 @@ use crate::code::Function;
 use crate::prelude::*;
 use crate::work::{Launch, Parameters, Shape, Stream, Work};
 
-/// Reads the arguments of a launch, given as one pointer for each or else, in `extra`, as one buffer.
-unsafe fn pack(signature: &ptx::Signature, pointers: *mut *mut c_void, extra: *mut *mut c_void) -> Result<Parameters> {
-    let mut packed = Parameters::from_elem(0, signature.parameter_bytes as usize);
-    if extra.is_null() {
-        for (parameter, &pointer) in
-            signature.parameters.iter().zip(unsafe { slice(pointers, signature.parameters.len()) }?)
-        {
-            let value = unsafe { slice(pointer.cast(), parameter.size as usize) }?;
-            packed[parameter.offset as usize..][..value.len()].copy_from_slice(value);
-        }
-        return Ok(packed);
-    }
-    valid(pointers.is_null())?;
-    let (mut start, mut size) = (std::ptr::null(), 0);
-    for pair in (0..).map(|index| extra.wrapping_add(2 * index)) {
-        match u32::try_from(unsafe { *pair } as usize) {
-            Ok(CU_LAUNCH_PARAM_END_AS_INT) => break,
-            Ok(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) => start = unsafe { *pair.add(1) }.cast(),
-            Ok(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT) => size = unsafe { slice((*pair.add(1)).cast::<usize>(), 1) }?[0],
-            _ => return Err(InvalidValue),
-        }
-    }
-    valid(size > 0 || packed.is_empty())?;
-    let given = unsafe { slice(start, size.min(packed.len())) }?;
-    packed[..given.len()].copy_from_slice(given);
-    Ok(packed)
-}
-
 pub(super) unsafe fn prepare(
     function: Arc<Function>,
     shape: Shape,
     pointers: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<Launch> {
-    let parameters = unsafe { pack(function.kernel.signature(), pointers, extra) }?;
+    let signature = function.kernel.signature();
+    let mut parameters = Parameters::from_elem(0, signature.parameter_bytes as usize);
+    let places = signature.parameters.iter().map(|parameter| (parameter.offset, parameter.size));
+    unsafe { pack_parameters(&mut parameters, places, pointers, extra) }.ok_or(InvalidValue)?;
     Launch::new(function, shape, parameters)
 }
 
