@@ -93,6 +93,7 @@ impl Directive {
             b'p' => self.integer("0x", format!("{bits:x}")),
             b'd' | b'i' => self.integer(self.sign(signed < 0), signed.unsigned_abs().to_string()),
             b'u' => self.integer("", unsigned.to_string()),
+            b'o' if self.has(b'#') && unsigned == 0 && self.precision == Some(0) => self.pad("", b"0", false),
             b'o' => self.integer("", format!("{}{unsigned:o}", alternative("0"))),
             b'x' => self.integer(alternative("0x"), format!("{unsigned:x}")),
             style => self.float(style, f64::from_bits(bits)),

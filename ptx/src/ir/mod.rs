@@ -14,7 +14,7 @@ pub use builder::{Builder, rewrite, rewrite_accesses};
 pub use cfg::{Cfg, Dominators, flood};
 pub use fold::fold;
 pub use op::*;
-pub use val::{IntoVal, Val};
+pub use val::Val;
 pub use verify::verify;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};

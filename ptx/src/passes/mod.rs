@@ -55,7 +55,8 @@ pub fn prepare(function: &mut Function, signature: &Signature, target: &Target) 
     }
     run(function, "spaces", |function| spaces::resolve(function, true))?;
     run(function, "parameters", |function| parameters::resolve(function, signature, target))?;
-    run(function, "layout", slots::lay_out)?
+    run(function, "layout", slots::lay_out)??;
+    run(function, "choices", slots::hide_choices)
 }
 
 /// Maps CUDA's execution model onto the device's, for one block shape or for any.

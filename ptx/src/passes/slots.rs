@@ -2,7 +2,7 @@
 
 use crate::error::{Result, invalid};
 use crate::ir::*;
-use crate::limits;
+use crate::{Argument, limits};
 use cranelift_entity::SecondaryMap;
 use std::collections::BTreeMap;
 
@@ -132,4 +132,32 @@ pub fn lay_out(function: &mut Function) -> Result<()> {
         return Err(invalid!("the kernel needs {} bytes of local memory for each thread", function.local_bytes));
     }
     Ok(())
+}
+
+/// The CPU back end interleaves the lanes' local memory, and forgets to where it sees a choice between two pointers
+/// into it. Adding an opaque zero makes the choice one between indices.
+pub fn hide_choices(function: &mut Function) {
+    if function.local_bytes == 0 {
+        return;
+    }
+    let cfg = Cfg::new(function);
+    let homes = cfg.homes(function);
+    let is_choice = |mut address: Val| loop {
+        match address.op() {
+            Op::Select => return true,
+            Op::Parameter => return homes[address.id].is_some_and(|block| !cfg.is_loop_header(block)),
+            Op::Unary(_) => address = address.arg(0),
+            Op::Binary(_) if address.arg(1).as_constant().is_some() => address = address.arg(0),
+            _ => return false,
+        }
+    };
+    Builder::edit(function, |b| {
+        rewrite(b, &cfg.order, |value, inst| {
+            if inst.op.space() == Some(Space::Local) && is_choice(b.val(inst.args[0])) {
+                let hidden = b.val(inst.args[0]) + b.argument(Argument::Zero);
+                b.function_mut().values[value].args[0] = hidden.id;
+            }
+            None
+        });
+    });
 }

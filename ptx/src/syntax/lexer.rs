@@ -8,9 +8,7 @@ use logos::{FilterResult, Lexer, Logos};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq)]
 #[logos(skip r"[ \t\r\n\x0b\x0c\x1a\u{feff}]+")]
-#[logos(skip(r"//[^\r\n]*", allow_greedy = true))]
-#[logos(skip(r"@@DWARF[^\r\n]*", allow_greedy = true))]
-#[logos(skip(r"#[ \t]*(line|[0-9])[^\r\n]*", allow_greedy = true))]
+#[logos(skip(r"(//|@@DWARF|#[ \t]*(line|[0-9]))[^\r\n]*", allow_greedy = true))]
 pub enum Token<'a> {
     /// A name with whatever dotted words touch it: `%r1`, `%tid.x`, `ld.global.L2::128B.u32`.
     #[regex(r"[%$_a-zA-Z][$_a-zA-Z0-9]*(\.[_a-zA-Z0-9]+(::[_a-zA-Z0-9]+)*)*")]

@@ -138,8 +138,9 @@ impl<'b> Image<'b> {
     pub fn to_filter_precision(self, value: Val<'b>) -> Val<'b> {
         let steps = self.is(ChannelKind::Signed).select(value.like(32767.0), 65535.0);
         let fixed = value.fma(steps, 0.5).float(Float::Round(Rounding::Down)).fdiv(steps);
+        let ties_away = value | value.is_finite().resize(B32);
         self.is(ChannelKind::Float)
-            .select(value.to_float(B16).to_float(B32), fixed)
+            .select(ties_away.to_float(B16).to_float(B32), fixed)
             .unless(self.channel_bytes().eq(4), value)
     }
 }

@@ -70,6 +70,11 @@ impl<'b> Sample<'b> {
             self.lookup.coordinates = Vals::from_slice(&place);
             face
         });
+        // A line is sampled as the edge of a plane, so a border in y shows in it.
+        if self.footprint == Footprint::Filtered && self.lookup.coordinates.len() == 1 && self.lookup.layer.is_none() {
+            self.lookup.coordinates.push(b.u32(0));
+            self.offsets.iter_mut().for_each(|offsets| offsets.push(b.u32(0)));
+        }
         let has = |flag| image.has(flag) & u64::from(self.footprint == Footprint::Filtered);
         let (blends_texels, blends_levels) =
             (has(flags::LINEAR_FILTER), has(flags::LINEAR_MIPMAP_FILTER) & image.level_count().gt_u(1));
@@ -117,7 +122,10 @@ impl<'b> Sample<'b> {
         let bounded = in_texels.unless(in_texels.is_nan(), 0).fmax(-FARTHEST).fmin(FARTHEST);
         let in_512ths = floor(bounded.fmul(2.0 * WHOLE as f64)).float_to_s32();
         let in_256ths = is_linear.select(in_512ths + 1 - WHOLE, in_512ths).sar(1);
-        (in_256ths.sar(8) + offset, is_linear.select(in_256ths % WHOLE, 0))
+        let lower = in_256ths.sar(8) + offset;
+        // Splitting a weight between two copies of one texel would change how the other axes round.
+        let clamps = image.address_mode(axis).eq(AddressMode::Clamp as u64) & u64::from(!self.lookup.geometry.is_cube);
+        (lower, (is_linear & !(clamps & (size - 1).le_u(lower))).select(in_256ths % WHOLE, 0))
     }
 
     /// The texel that an index stands for, and whether it is the border instead.
