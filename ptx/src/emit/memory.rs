@@ -42,18 +42,33 @@ impl Emitter<'_> {
                 (self.w.ty(kind), self.w.word(function.local_bytes.max(1).div_ceil(unit.bytes().into()) as u32));
             let array = self.w.module.type_array(ty, length);
             let pointer = self.w.ty(Kind::Pointer(StorageClass::Function, array));
-            self.memory.local = self.w.value(Spirv::Variable, pointer, [StorageClass::Function.into()]);
+            let variable = self.w.value(Spirv::Variable, pointer, [StorageClass::Function.into()]);
+            let element = self.w.ty(Kind::Pointer(StorageClass::Function, ty));
+            self.memory.local = self.w.of_ids(Spirv::Bitcast, element, &[variable]);
             self.memory.local_unit = Some(kind);
-            self.w.module.decorate(
-                self.memory.local,
-                Decoration::Alignment,
-                [Operand::LiteralBit32(function.width.max(8) * 2)],
-            );
+            self.w.module.decorate(variable, Decoration::Alignment, [Operand::LiteralBit32(function.width.max(8) * 2)]);
         }
         if let Some(shared) = shared {
             let bytes = self.byte_pointer(StorageClass::Workgroup);
             self.memory.shared = self.w.of_ids(Spirv::Bitcast, bytes, &[shared]);
         }
+    }
+
+    /// Where a space starts and its type, for handing to a helper. Global addresses need neither.
+    pub(super) fn area(&mut self, space: Space) -> Option<(Word, Word)> {
+        let class = match space {
+            Space::Shared => return Some((self.byte_pointer(StorageClass::Workgroup), self.memory.shared)),
+            Space::Local => StorageClass::Function,
+            _ => return None,
+        };
+        Some((self.byte_pointer(class), self.memory.local))
+    }
+
+    /// Takes shared or local memory from a helper's parameter.
+    pub(super) fn receive_area(&mut self, space: Space) -> Option<(Word, Word)> {
+        let id = self.w.module.id();
+        self.memory = Areas { shared: id, local: id, local_unit: Some(Kind::Integer(Type::B8)) };
+        self.area(space)
     }
 
     fn byte_pointer(&mut self, class: StorageClass) -> Word {
@@ -87,7 +102,7 @@ impl Emitter<'_> {
                     self.w.of_ids(Spirv::ShiftRightArithmetic, word, &[address, places]),
                     self.w.ty(Kind::Pointer(class, unit)),
                 );
-                (self.w.of_ids(Spirv::InBoundsAccessChain, ty, &[self.memory.local, index]), ty)
+                (self.w.of_ids(Spirv::InBoundsPtrAccessChain, ty, &[self.memory.local, index]), ty)
             }
             (Space::Shared, _) => {
                 let bytes = self.byte_pointer(class);

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod collectives;
 mod floats;
+mod helpers;
 mod memory;
 mod rows;
 mod writer;
@@ -25,7 +26,10 @@ pub struct Emitted {
 
 struct Emitter<'f> {
     function: &'f Function,
-    w: Writer,
+    w: &'f mut Writer,
+    helpers: Vec<helpers::Written>,
+    /// What a helper returns.
+    result: Option<Word>,
     /// Whether each value is held as a float.
     is_float: SecondaryMap<Value, bool>,
     is_vector: SecondaryMap<Value, bool>,
@@ -45,24 +49,15 @@ struct Written {
 }
 
 pub fn emit(function: &Function, mapping: &Mapping, name: &str) -> Result<Emitted> {
-    let cfg = Cfg::new(function);
-    verify(function, &cfg)?;
-    let mut emitter = Emitter {
-        function,
-        w: Writer::new(),
-        is_float: floats::choose(function, &cfg),
-        is_vector: Vectors::new(function, &cfg).values,
-        part: None,
-        ids: SecondaryMap::with_capacity(function.values.len()),
-        memory: memory::Areas::default(),
-    };
+    let mut w = Writer::new();
+    let helpers = function.helpers.iter().map(|helper| helpers::write(helper, &mut w)).collect::<Result<_>>()?;
+    let (mut emitter, cfg) = Emitter::new(function, &mut w, helpers)?;
     let inputs = function.used_inputs(&cfg);
-    let (entry, arguments) = emitter.begin_function(&cfg, &inputs);
+    let (entry, arguments) = emitter.begin_kernel(&cfg, &inputs);
     let interface = emitter.read_built_ins(&inputs)?;
     emitter.blocks(&cfg)?;
-    emitter.w.statement(Spirv::FunctionEnd, []);
 
-    let module = &mut emitter.w.module;
+    let module = &mut w.module;
     module.entry_point(spirv::ExecutionModel::Kernel, entry, name, interface);
     module.execution_mode(entry, ExecutionMode::ContractionOff, []);
     if mapping.threads().is_some() {
@@ -70,14 +65,32 @@ pub fn emit(function: &Function, mapping: &Mapping, name: &str) -> Result<Emitte
     }
     if let Some(size) = mapping.sub_group_size {
         module.execution_mode(entry, ExecutionMode::SubgroupSize, [size]);
-        emitter.w.require(Capability::SubgroupDispatch);
+        w.require(Capability::SubgroupDispatch);
     }
-    let uses_f64 = emitter.w.requires(Capability::Float64);
-    Ok(Emitted { spirv: emitter.w.finish(), arguments, uses_f64 })
+    let uses_f64 = w.requires(Capability::Float64);
+    Ok(Emitted { spirv: w.finish(), arguments, uses_f64 })
 }
 
-impl Emitter<'_> {
-    fn begin_function(&mut self, cfg: &Cfg, inputs: &[(Value, Input)]) -> (Word, Vec<Argument>) {
+impl<'f> Emitter<'f> {
+    fn new(function: &'f Function, w: &'f mut Writer, helpers: Vec<helpers::Written>) -> Result<(Self, Cfg)> {
+        let cfg = Cfg::new(function);
+        verify(function, &cfg)?;
+        let (is_float, is_vector) = (floats::choose(function, &cfg), Vectors::new(function, &cfg).values);
+        let (ids, memory) = (SecondaryMap::with_capacity(function.values.len()), memory::Areas::default());
+        Ok((Self { function, w, helpers, result: None, is_float, is_vector, part: None, ids, memory }, cfg))
+    }
+
+    /// Starts the function and its first block. Each parameter is a type and an id.
+    fn begin_function(&mut self, result: Word, control: spirv::FunctionControl, parameters: &[(Word, Word)]) -> Word {
+        let signature = self.w.module.type_function(result, parameters.iter().map(|&(ty, _)| ty));
+        let id = self.w.value(Spirv::Function, result, [control.into(), IdRef(signature)]);
+        parameters.iter().for_each(|&(ty, id)| self.w.write(Spirv::FunctionParameter, Some(ty), Some(id), []));
+        let label = self.w.module.id();
+        self.w.write(Spirv::Label, None, Some(label), []);
+        id
+    }
+
+    fn begin_kernel(&mut self, cfg: &Cfg, inputs: &[(Value, Input)]) -> (Word, Vec<Argument>) {
         let (mut arguments, mut parameters) = (Vec::new(), Vec::new());
         for &(value, input) in inputs {
             if let Input::Argument(argument) = input {
@@ -91,11 +104,7 @@ impl Emitter<'_> {
         parameters.extend(shared);
 
         let void = self.w.ty(Kind::Void);
-        let signature = self.w.module.type_function(void, parameters.iter().map(|&(ty, _)| ty));
-        let entry = self.w.value(Spirv::Function, void, [spirv::FunctionControl::NONE.into(), IdRef(signature)]);
-        parameters.iter().for_each(|&(ty, id)| self.w.write(Spirv::FunctionParameter, Some(ty), Some(id), []));
-        let label = self.w.module.id();
-        self.w.write(Spirv::Label, None, Some(label), []);
+        let entry = self.begin_function(void, spirv::FunctionControl::NONE, &parameters);
         self.declare_memory(cfg, shared.map(|(_, id)| id));
         (entry, arguments)
     }
@@ -105,7 +114,7 @@ impl Emitter<'_> {
         let mut variables = Vec::<(BuiltIn, Word, Word)>::new();
         for &(value, input) in inputs {
             let (built_in, axis) = match input {
-                Input::Argument(_) => continue,
+                Input::Argument(_) | Input::Operand(_) => continue,
                 Input::LocalId(0) if self.is_vector[value] => {
                     self.each_part(value, |this, part| this.ids[value][part] = this.w.lane_numbers(part as u32));
                     continue;
@@ -167,6 +176,7 @@ impl Emitter<'_> {
             }
             self.w.words.extend_from_slice(&bodies[words.clone()]);
         }
+        self.w.statement(Spirv::FunctionEnd, []);
         Ok(())
     }
 
@@ -184,6 +194,9 @@ impl Emitter<'_> {
             written[edge.to].incoming.push(incoming);
         }
         match terminator {
+            Terminator::Return if let Some(result) = self.result => {
+                self.w.statement(Spirv::ReturnValue, [IdRef(result)])
+            }
             Terminator::Return => self.w.statement(Spirv::Return, []),
             Terminator::Jump(edge) => self.w.statement(Spirv::Branch, [IdRef(written[edge.to].label)]),
             Terminator::Branch(condition, [then, otherwise]) => {

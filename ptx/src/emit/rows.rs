@@ -6,12 +6,11 @@ use crate::ir::*;
 use rspirv::dr::Operand::{IdRef, LiteralBit32};
 use rspirv::spirv::{MemoryAccess, Op as Spirv, Word};
 
-const WIDEST_PART: u32 = 16;
 pub const MOST_PARTS: usize = 2;
 
 impl Emitter<'_> {
     pub(super) fn part_lanes(&self) -> u32 {
-        self.function.width.min(WIDEST_PART)
+        self.function.width.min(Function::WIDEST_PART)
     }
 
     pub(super) fn parts(&self, value: Value) -> usize {
@@ -78,6 +77,11 @@ impl Emitter<'_> {
                 inst,
                 &self.function.permutations[index as usize][part * lanes as usize..][..lanes as usize],
             ),
+            Row::Gather(helper, space) | Row::Scatter(helper, space) => self.call(helper as usize, space, inst),
+            Row::Give => {
+                self.result = Some(self.integer(inst.args[0]));
+                0
+            }
             Row::Load(space) | Row::Store(space) => {
                 let moved = *inst.args.get(2).unwrap_or(&value);
                 let (ty, bytes) = (self.type_of(moved), self.function[moved].ty.bytes());

@@ -133,6 +133,7 @@ pub struct Function {
     /// The lanes in a vector. Zero until the function has been vectorised.
     pub width: u32,
     pub permutations: Vec<Vec<u8>>,
+    pub helpers: Vec<Function>,
     constants: FxHashMap<(Type, u64), Value>,
     inputs: FxHashMap<Input, Value>,
 }
@@ -148,6 +149,9 @@ impl std::ops::Index<Value> for Function {
 impl Function {
     /// No edge leads to it.
     pub const ENTRY: Block = Block(0);
+
+    /// SPIR-V's widest vector. A wider one is held in parts.
+    pub const WIDEST_PART: u32 = 16;
 
     pub fn new() -> Self {
         let mut function = Self { dynamic_shared_alignment: 16, ..Self::default() };

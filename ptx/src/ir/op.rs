@@ -132,6 +132,12 @@ pub enum Row {
     Load(Space),
     /// \[address, offset, vector]
     Store(Space),
+    /// \[base, index, any value, mask]. Calls this one of the function's helpers on each part of the vectors.
+    Gather(u32, Space),
+    /// \[base, index, value, mask]
+    Scatter(u32, Space),
+    /// \[vector]. What a helper returns.
+    Give,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -155,6 +161,9 @@ pub enum Input {
     /// The same as `LocalId(0)` in 64 bits, where a back end would not see through a conversion.
     WideLocalId,
     GroupId(u8),
+
+    /// An argument of a helper. All but the first are vectors.
+    Operand(u8),
 }
 
 /// Shifts by the width or more, and division by zero, give any value.
@@ -358,7 +367,10 @@ impl Op {
         match self {
             Self::Load(access) => access.volatile,
             Self::Set(_) | Self::Store(_) | Self::Atomic(_) | Self::Fence(_) | Self::Warp(_) => true,
-            Self::Barrier(_) | Self::GroupBarrier | Self::GroupSum | Self::Row(Row::Store(_)) => true,
+            Self::Barrier(_)
+            | Self::GroupBarrier
+            | Self::GroupSum
+            | Self::Row(Row::Store(_) | Row::Scatter(..) | Row::Give) => true,
             _ => false,
         }
     }
@@ -368,7 +380,9 @@ impl Op {
         match self {
             Self::Load(access) | Self::Store(access) => Some(access.space),
             Self::Atomic(atomic) => Some(atomic.space),
-            Self::Row(Row::Load(space) | Row::Store(space)) => Some(space),
+            Self::Row(Row::Load(space) | Row::Store(space) | Row::Gather(_, space) | Row::Scatter(_, space)) => {
+                Some(space)
+            }
             _ => None,
         }
     }

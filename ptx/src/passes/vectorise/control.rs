@@ -1,8 +1,8 @@
 //! Rebuilds control flow for a whole row, following its [`Schedule`]. Each step has a mask of the lanes that wait in it.
 
-use super::row::Vectoriser;
+use super::cost::Heat;
+use super::instructions::Vectoriser;
 use super::schedule::{Schedule, Step, Waiting, with};
-use crate::analysis::Shape;
 use crate::ir::*;
 use crate::passes::Mapping;
 use crate::passes::bases::Bases;
@@ -25,14 +25,14 @@ struct Lineariser<'b> {
     inboxes: SecondaryMap<Block, Vec<Var>>,
 }
 
-pub fn linearise(b: &Builder, schedule: &Schedule, bases: &Bases, mapping: &Mapping) {
+pub fn linearise(b: &Builder, schedule: &Schedule, bases: &Bases, mapping: &Mapping, heat: SecondaryMap<Value, Heat>) {
     let blocks: Vec<Block> = schedule
         .steps
         .iter()
         .filter_map(|&step| if let Step::Block(block) = step { Some(block) } else { None })
         .collect();
-    let vectoriser = Vectoriser::new(b, bases, &blocks);
-    let kept = keep_escaping_values(b, bases, &blocks);
+    let vectoriser = Vectoriser::new(b, bases, &blocks, heat);
+    let [kept, escaped] = keep_escaping_values(b, schedule);
     let start = b.add_block();
     let entry = std::mem::take(&mut b.function_mut().blocks[Function::ENTRY]);
     b.function_mut().blocks[start] = entry;
@@ -74,12 +74,7 @@ pub fn linearise(b: &Builder, schedule: &Schedule, bases: &Bases, mapping: &Mapp
                 b.function_mut().blocks[body].insts.clone_from(&data.insts);
                 b.jump(body);
                 rewrite_accesses(b, &[body], |value, inst| match inst.op {
-                    Op::Escaped => Some(
-                        [kept[inst.args[0]]
-                            .filter(|_| bases.shapes[value] == Shape::Varying)
-                            .map_or(b.val(inst.args[0]), |var| b.get(var))][..]
-                            .into(),
-                    ),
+                    Op::Escaped => Some([escaped[value].map_or(b.val(inst.args[0]), |var| b.get(var))][..].into()),
                     _ => vectoriser.instruction(mask, value, inst),
                 });
                 for (value, var) in data.insts.iter().filter_map(|&value| Some((value, kept[value]?))) {
@@ -98,18 +93,16 @@ pub fn linearise(b: &Builder, schedule: &Schedule, bases: &Bases, mapping: &Mapp
 }
 
 /// A lane that has left a loop must go on seeing the values of its own last round.
-fn keep_escaping_values(b: &Builder, bases: &Bases, blocks: &[Block]) -> SecondaryMap<Value, Option<Var>> {
-    let is_kept = |(_, value, inst): (_, Value, &Inst)| {
-        let differs =
-            inst.op == Op::Escaped && bases.shapes[value] == Shape::Varying && !b.val(inst.args[0]).op().is_placeless();
-        differs.then(|| (inst.args[0], inst.ty))
-    };
-    let values: Vec<_> = b.function().insts(blocks).filter_map(is_kept).collect();
-    let mut kept = SecondaryMap::<Value, Option<Var>>::new();
-    for (value, ty) in values {
-        kept[value].get_or_insert_with(|| b.declare(ty));
+/// Gives the variable for each such value, and for each mark of its escape.
+fn keep_escaping_values(b: &Builder, schedule: &Schedule) -> [SecondaryMap<Value, Option<Var>>; 2] {
+    let [mut of_value, mut of_mark] = [(); 2].map(|()| SecondaryMap::<Value, Option<Var>>::new());
+    for &mark in &schedule.escaped_early {
+        let value = b.val(mark).arg(0);
+        if !value.op().is_placeless() {
+            of_mark[mark] = Some(*of_value[value.id].get_or_insert_with(|| b.declare(value.ty)));
+        }
     }
-    kept
+    [of_value, of_mark]
 }
 
 impl<'b> Lineariser<'b> {

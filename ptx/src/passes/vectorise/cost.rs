@@ -1,4 +1,4 @@
-//! Estimates whether vectors pay. They do not where most of the work is scattered accesses, which go lane by lane anyway.
+//! Estimates whether vectors pay, and where code is best spent. They do not where most of the work is scattered accesses, which go lane by lane anyway.
 
 use super::schedule::Schedule;
 use crate::analysis::{Loops, Shape};
@@ -9,6 +9,21 @@ use cranelift_entity::SecondaryMap;
 const TRIPS: f64 = 8.0;
 /// How much longer a row stays in a loop than its average lane, when lanes leave at different times.
 const STRAGGLING: f64 = 1.6;
+
+/// How much code of its own an access gets.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Heat {
+    /// None: it calls a helper.
+    #[default]
+    Cold,
+    /// Enough for the usual case.
+    Warm,
+    /// Enough for every case, because even a call that is never made costs registers.
+    Hot,
+}
+
+/// Counted in accesses to whole vectors. One that goes lane by lane counts as four.
+const BUDGETS: [(Heat, u32); 2] = [(Heat::Hot, 48), (Heat::Warm, 144)];
 
 pub fn vectors_pay(function: &Function, cfg: &Cfg, schedule: &Schedule, shapes: &SecondaryMap<Value, Shape>) -> bool {
     let (loops, scattered, mut balance) = (Loops::new(cfg), find_scattered(function, cfg, shapes), 0.0);
@@ -77,4 +92,25 @@ fn find_scattered(function: &Function, cfg: &Cfg, shapes: &SecondaryMap<Value, S
         }
     }
     scattered
+}
+
+/// Spends the budgets on the accesses in the deepest loops.
+pub fn heat_of_accesses(
+    function: &Function,
+    cfg: &Cfg,
+    shapes: &SecondaryMap<Value, Shape>,
+) -> SecondaryMap<Value, Heat> {
+    let (loops, mut heat, mut spent) = (Loops::new(cfg), SecondaryMap::new(), 0);
+    let mut blocks = cfg.order.clone();
+    blocks.sort_by_cached_key(|&block| std::cmp::Reverse(loops.around(block).count()));
+    for (_, value, inst) in function.insts(&blocks).filter(|(.., inst)| inst.op.space().is_some()) {
+        let size = i64::from(function.element_type(inst).bytes());
+        spent += match shapes[inst.args[0]] {
+            Shape::Strided { stride: 0, .. } => continue,
+            Shape::Strided { stride, .. } if (0..=4 * size).contains(&stride) => 1,
+            _ => 4,
+        };
+        heat[value] = BUDGETS.iter().find(|&&(_, budget)| spent <= budget).map_or(Heat::Cold, |&(heat, _)| heat);
+    }
+    heat
 }

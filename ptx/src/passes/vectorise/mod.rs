@@ -5,14 +5,17 @@
 //! rows, shuffles become permutations, and shared atomics become plain arithmetic.
 
 mod access;
-mod collectives;
+
 mod control;
 mod cost;
+mod helpers;
+mod instructions;
 mod prepare;
 mod recompute;
 mod regions;
 mod row;
 mod schedule;
+mod transfer;
 
 use super::Mapping;
 use super::bases::Bases;
@@ -48,9 +51,10 @@ fn make_rows(function: &mut Function, mapping: &Mapping, width: u32) -> bool {
     if !mapping.has_warps && !cost::vectors_pay(function, &cfg, &schedule, &shapes) {
         return false;
     }
+    let heat = cost::heat_of_accesses(function, &cfg, &shapes);
     let bases = Bases::add(function, &cfg, shapes, width);
     function.width = width;
-    Builder::edit(function, |b| control::linearise(b, &schedule, &bases, mapping));
+    Builder::edit(function, |b| control::linearise(b, &schedule, &bases, mapping, heat));
     super::variables::promote(function);
     simplify(function);
     true

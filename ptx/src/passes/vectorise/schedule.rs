@@ -32,6 +32,8 @@ pub struct Schedule {
     pub waiting: Vec<Waiting>,
     /// For each loop, whether lanes may leave it while others stay.
     pub left_early: SecondaryMap<Block, bool>,
+    /// The [`Op::Escaped`] values that come from such loops.
+    pub escaped_early: Vec<Value>,
     positions: SecondaryMap<Block, usize>,
     repeats: SecondaryMap<Block, usize>,
 }
@@ -56,9 +58,10 @@ impl Schedule {
             let joins = schedule.follow_lanes(function, &loops, &shapes)?;
             let escaped =
                 escapes.iter().filter(|&&(_, from, to)| loops.left(from, to).any(|header| schedule.left_early[header]));
+            schedule.escaped_early = escaped.map(|&(value, ..)| value).collect();
             let parameters = joins.iter().flat_map(|&block| &function.blocks[block].parameters).copied();
             let known = varying.len();
-            varying.extend(parameters.chain(escaped.map(|&(value, ..)| value)));
+            varying.extend(parameters.chain(schedule.escaped_early.iter().copied()));
             if varying[known..].iter().all(|&value| shapes[value] == Shape::Varying) {
                 let mut barriers = function.insts(&cfg.order).filter(|(.., inst)| super::regions::is_barrier(inst));
                 let all_meet = barriers.all(|(block, ..)| schedule.waiting[schedule.positions[block]].is_empty());
@@ -92,7 +95,14 @@ impl Schedule {
             }
             steps.push(step);
         }
-        Self { waiting: vec![Waiting::new(); steps.len()], steps, left_early: SecondaryMap::new(), positions, repeats }
+        Self {
+            waiting: vec![Waiting::new(); steps.len()],
+            steps,
+            left_early: SecondaryMap::new(),
+            escaped_early: Vec::new(),
+            positions,
+            repeats,
+        }
     }
 
     pub fn position(&self, block: Block) -> usize {
