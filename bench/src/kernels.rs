@@ -15,23 +15,28 @@ pub type SpeedUps = Vec<(&'static str, f64)>;
 
 /// Returns the table, and each kernel's speed-up over its faster twin.
 pub fn measure(context: Context, opencl: &OpenCl, workloads: &[Workload], rounds: u32) -> Result<(String, SpeedUps)> {
-    let mut table = Table::new(&[("Kernel", 16), ("Kind", 16)], &["CUDA, µs", "int, µs", "long, µs", "Speed-up"]);
-    let mut speed_ups = Vec::new();
+    let mut table = Table::new(&[("Kernel", 18), ("Kind", 16)], &["CUDA, µs", "int, µs", "long, µs", "Speed-up"]);
+    let (mut speed_ups, mut held_out) = (Vec::new(), Vec::new());
     for workload in workloads {
         match time(context, opencl, workload, rounds) {
             Ok(times @ [ours, narrow, wide]) => {
                 let speed_up = narrow.min(wide) / ours;
                 let [ours, narrow, wide] = times.map(|seconds| format!("{:.0}", seconds * 1e6));
-                table.row(&[workload.name, workload.kind, &ours, &narrow, &wide, &format!("{speed_up:.2}")]);
+                let name = format!("{}{}", workload.name, if workload.is_held_out { " †" } else { "" });
+                table.row(&[&name, workload.kind, &ours, &narrow, &wide, &format!("{speed_up:.2}")]);
                 speed_ups.push((workload.name, speed_up));
+                held_out.extend(workload.is_held_out.then_some(speed_up));
             }
             Err(error) => eprintln!("{} FAILED: {error:#}", workload.name),
         }
     }
     let ratios = speed_ups.iter().map(|&(_, ratio)| ratio);
-    for (label, ratio) in
-        [("Geometric mean", geometric_mean(ratios.clone())), ("Lowest", ratios.fold(f64::NAN, f64::min))]
-    {
+    let summary = [
+        ("Geometric mean", geometric_mean(ratios.clone())),
+        ("The same, of †", geometric_mean(held_out)),
+        ("Lowest", ratios.fold(f64::NAN, f64::min)),
+    ];
+    for (label, ratio) in summary.into_iter().filter(|(_, ratio)| !ratio.is_nan()) {
         table.row(&[label, "", "", "", "", &format!("{ratio:.2}")]);
     }
     ensure!(speed_ups.len() == workloads.len(), "some kernels failed");

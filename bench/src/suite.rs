@@ -4,7 +4,8 @@
 
 use std::ops::Range;
 
-use crate::workload::{Argument, Check, Workload};
+use crate::workload::Check::{self, Exact, Floats};
+use crate::workload::{Argument, Workload};
 
 fn int(value: u32) -> Argument {
     Argument::Scalar(value)
@@ -45,80 +46,189 @@ fn row_starts(rows: u32, lengths: Range<u32>) -> (Argument, u32) {
 /// A launch that does next to nothing.
 pub fn tiny() -> Workload {
     let arguments = vec![int(32), float(0.5), floats(32, 0.0..1.0), zeros(32)];
-    Workload { name: "saxpy", kind: "tiny", grid: [1, 1], block: [32, 1], check: Check::Floats, arguments }
+    Workload { name: "saxpy", kind: "tiny", is_held_out: false, grid: [1, 1], block: [32, 1], check: Floats, arguments }
+}
+
+fn product(n: u32) -> Vec<Argument> {
+    vec![floats(n * n, 0.0..1.0), floats(n * n, 0.0..1.0), zeros(n * n), int(n)]
+}
+
+struct Suite {
+    workloads: Vec<Workload>,
+    is_held_out: bool,
+}
+
+impl Suite {
+    fn add(
+        &mut self,
+        name: &'static str,
+        kind: &'static str,
+        grid: [u32; 2],
+        block: [u32; 2],
+        check: Check,
+        arguments: Vec<Argument>,
+    ) {
+        self.workloads.push(Workload { name, kind, is_held_out: self.is_held_out, grid, block, check, arguments });
+    }
 }
 
 pub fn workloads() -> Vec<Workload> {
-    use Check::{Exact, Floats};
     fastrand::seed(1);
-    let mut all = Vec::new();
-    let mut add = |name, kind, grid, block, check, arguments| {
-        all.push(Workload { name, kind, grid, block, check, arguments });
-    };
+    let mut suite = Suite { workloads: Vec::new(), is_held_out: false };
+    tuned_on(&mut suite);
+    suite.is_held_out = true;
+    held_out(&mut suite);
+    suite.workloads
+}
 
+fn tuned_on(suite: &mut Suite) {
     let n = 1_000_000_u32;
     let arguments = vec![int(n), float(0.5), floats(n, 0.0..1.0), floats(n, 0.0..1.0)];
-    add("saxpy", "streaming", [n.div_ceil(256), 1], [256, 1], Floats, arguments);
+    suite.add("saxpy", "streaming", [n.div_ceil(256), 1], [256, 1], Floats, arguments);
 
     let (w, h) = (1000_u32, 1000_u32);
     let arguments = vec![bits(w * h), zeros(w * h / 4), int(w), int(h)];
-    add("grayscale", "streaming", [w.div_ceil(32), h.div_ceil(8)], [32, 8], Exact, arguments);
+    suite.add("grayscale", "streaming", [w.div_ceil(32), h.div_ceil(8)], [32, 8], Exact, arguments);
 
     let arguments = vec![zeros(n), floats(n, 0.0..1.0), floats(n, 0.0..1.0), float(3.0), int(n)];
-    add("triad", "grid-stride", [200, 1], [256, 1], Floats, arguments);
+    suite.add("triad", "grid-stride", [200, 1], [256, 1], Floats, arguments);
 
     let arguments = vec![floats(w * h, 0.0..1.0), zeros(w * h), int(w), int(h)];
-    add("jacobi", "stencil", [w.div_ceil(16), h.div_ceil(16)], [16, 16], Floats, arguments);
+    suite.add("jacobi", "stencil", [w.div_ceil(16), h.div_ceil(16)], [16, 16], Floats, arguments);
 
     let (w, h) = (320, 240);
     let arguments = vec![floats(w * h, 0.0..1.0), zeros(w * h), int(w), int(h)];
-    add("blur", "stencil", [w / 32, h / 8], [32, 8], Floats, arguments);
+    suite.add("blur", "stencil", [w / 32, h / 8], [32, 8], Floats, arguments);
 
-    let product = |n| vec![floats(n * n, 0.0..1.0), floats(n * n, 0.0..1.0), zeros(n * n), int(n)];
-    add("matmul_naive", "dense loop", [13, 13], [16, 16], Floats, product(200));
-    add("matmul_tiled", "tiled", [13, 13], [16, 16], Floats, product(208));
+    suite.add("matmul_naive", "dense loop", [13, 13], [16, 16], Floats, product(200));
+    suite.add("matmul_tiled", "tiled", [13, 13], [16, 16], Floats, product(208));
 
     let n = 800;
-    add("transpose", "tiled", [n / 32, n / 32], [32, 8], Exact, vec![bits(n * n), zeros(n * n), int(n)]);
+    suite.add("transpose", "tiled", [n / 32, n / 32], [32, 8], Exact, vec![bits(n * n), zeros(n * n), int(n)]);
 
     let n = 250_000_u32;
     let arguments = vec![ints(n, 1000), zeros(n.div_ceil(256)), int(n)];
-    add("reduce_tree", "reduction", [n.div_ceil(256), 1], [256, 1], Exact, arguments);
+    suite.add("reduce_tree", "reduction", [n.div_ceil(256), 1], [256, 1], Exact, arguments);
 
     let n = 1_000_000_u32;
     let arguments = vec![floats(n, 0.0..1.0), floats(n, 0.0..1.0), zeros(500), int(n)];
-    add("dot_shuffle", "reduction", [500, 1], [256, 1], Floats, arguments);
+    suite.add("dot_shuffle", "reduction", [500, 1], [256, 1], Floats, arguments);
 
     let (rows, columns) = (1000, 300);
     let arguments = vec![floats(rows * columns, -4.0..4.0), zeros(rows * columns), int(rows), int(columns)];
-    add("softmax", "warp rows", [rows / 4, 1], [32, 4], Floats, arguments);
+    suite.add("softmax", "warp rows", [rows / 4, 1], [32, 4], Floats, arguments);
 
     let n = 300_000;
-    add("histogram", "atomics", [60, 1], [256, 1], Exact, vec![bits(n / 4), zeros(256), int(n)]);
+    suite.add("histogram", "atomics", [60, 1], [256, 1], Exact, vec![bits(n / 4), zeros(256), int(n)]);
 
     let rows = 30_000_u32;
     let (starts, entries) = row_starts(rows, 4..20);
     let (columns, values) = (ints(entries, rows), floats(entries, 0.0..1.0));
     let arguments = vec![int(rows), starts, columns, values, floats(rows, 0.0..1.0), zeros(rows)];
-    add("spmv", "irregular", [rows.div_ceil(128), 1], [128, 1], Floats, arguments);
+    suite.add("spmv", "irregular", [rows.div_ceil(128), 1], [128, 1], Floats, arguments);
 
     let (w, h) = (384, 256);
-    add("mandelbrot", "irregular", [w / 16, h / 16], [16, 16], Exact, vec![zeros(w * h), int(w), int(h), int(64)]);
+    suite.add(
+        "mandelbrot",
+        "irregular",
+        [w / 16, h / 16],
+        [16, 16],
+        Exact,
+        vec![zeros(w * h), int(w), int(h), int(64)],
+    );
 
     let n = 200_000_u32;
     let (prices, strikes, years) = (floats(n, 5.0..30.0), floats(n, 1.0..100.0), floats(n, 0.25..10.0));
     let arguments = vec![prices, strikes, years, zeros(n), float(0.02), float(0.3), int(n)];
-    add("black_scholes", "transcendental", [n.div_ceil(128), 1], [128, 1], Floats, arguments);
+    suite.add("black_scholes", "transcendental", [n.div_ceil(128), 1], [128, 1], Floats, arguments);
 
     let n = 1024;
-    add("nbody", "transcendental", [n / 128, 1], [128, 1], Floats, vec![floats(4 * n, 0.0..1.0), zeros(4 * n), int(n)]);
+    suite.add(
+        "nbody",
+        "transcendental",
+        [n / 128, 1],
+        [128, 1],
+        Floats,
+        vec![floats(4 * n, 0.0..1.0), zeros(4 * n), int(n)],
+    );
 
     let n = 64 * 256;
-    add("hash_chain", "integer", [64, 1], [256, 1], Exact, vec![bits(n), zeros(n), int(64)]);
-    add("bitonic", "barrier-heavy", [64, 1], [256, 1], Exact, vec![bits(n), zeros(n)]);
+    suite.add("hash_chain", "integer", [64, 1], [256, 1], Exact, vec![bits(n), zeros(n), int(64)]);
+    suite.add("bitonic", "barrier-heavy", [64, 1], [256, 1], Exact, vec![bits(n), zeros(n)]);
 
     let n = 512 * 256;
-    add("block_scan", "barrier-heavy", [512, 1], [256, 1], Exact, vec![ints(n, 1000), zeros(n)]);
+    suite.add("block_scan", "barrier-heavy", [512, 1], [256, 1], Exact, vec![ints(n, 1000), zeros(n)]);
+}
 
-    all
+/// Kernels that the compiler was not tuned on.
+fn held_out(suite: &mut Suite) {
+    let n = 200_000_u32;
+    let arguments = vec![floats(n, -3.0..3.0), floats(250, -1.0..1.0), int(n), int(250)];
+    suite.add("bias_gelu", "transcendental", [n.div_ceil(256), 1], [256, 1], Floats, arguments);
+
+    let n = 300_000;
+    let [weights, gradients, mean, variance] = [(); 4].map(|()| floats(n, 0.1..1.0));
+    let arguments = vec![weights, gradients, mean, variance, float(0.01), int(n)];
+    suite.add("adam", "grid-stride", [120, 1], [512, 1], Floats, arguments);
+
+    let n = 150_000_u32;
+    let arguments = vec![floats(6 * n, -1.0..1.0), float(0.01), int(n)];
+    suite.add("particles", "streaming", [n.div_ceil(128), 1], [128, 1], Floats, arguments);
+
+    let [x, y, z] = [96, 96, 48];
+    let arguments = vec![floats(x * y * z, 0.0..1.0), zeros(x * y * z), int(x), int(y), int(z)];
+    suite.add("heat_3d", "stencil", [x / 32, y / 4], [32, 4], Floats, arguments);
+
+    let (w, h) = (640, 480);
+    let arguments = vec![bits(w * h / 4), zeros(w * h / 4), int(w), int(h)];
+    suite.add("life", "stencil", [w / 16, h / 16], [16, 16], Exact, arguments);
+
+    let n = 3000 * 128;
+    let arguments = vec![floats(n, 0.0..1.0), floats(17, 0.0..1.0), zeros(n), int(n)];
+    suite.add("fir", "tiled", [3000, 1], [128, 1], Floats, arguments);
+
+    let (side, count) = (112, 56 * 56 * 32);
+    let arguments = vec![floats(4 * count, 0.0..1.0), zeros(count), int(side), int(side), int(count)];
+    suite.add("max_pool", "streaming", [count / 256, 1], [256, 1], Exact, arguments);
+
+    let arguments = vec![floats(400 * 300, 0.0..1.0), zeros(w * h), int(400), int(w), int(h), float(0.6)];
+    suite.add("resize", "irregular", [w / 32, h / 8], [32, 8], Floats, arguments);
+
+    suite.add("matmul_registers", "tiled", [4, 4], [16, 16], Floats, product(256));
+
+    let (rows, columns) = (1000, 1000);
+    let arguments =
+        vec![floats(rows * columns, 0.0..1.0), floats(columns, 0.0..1.0), zeros(rows), int(rows), int(columns)];
+    suite.add("gemv", "warp rows", [rows / 4, 1], [128, 1], Floats, arguments);
+
+    let (rows, columns) = (600, 768);
+    let arguments =
+        vec![floats(rows * columns, -1.0..2.0), floats(columns, 0.5..1.5), zeros(rows * columns), int(columns)];
+    suite.add("layer_norm", "reduction", [rows, 1], [128, 1], Floats, arguments);
+
+    let (n, k, dimensions) = (20_000_u32, 16, 12);
+    let arguments =
+        vec![ints(n * dimensions, 1000), ints(k * dimensions, 1000), zeros(n), int(n), int(k), int(dimensions)];
+    suite.add("kmeans", "dense loop", [n.div_ceil(256), 1], [256, 1], Exact, arguments);
+
+    let (sorted, largest) = row_starts(50_000, 0..20);
+    let arguments = vec![sorted, int(50_000), ints(n, largest), zeros(n), int(n)];
+    suite.add("binary_search", "irregular", [n.div_ceil(256), 1], [256, 1], Exact, arguments);
+
+    let (starts, edges) = row_starts(n, 1..16);
+    let arguments = vec![starts, ints(edges, n), ints(n, 1000), ints(n, 1000), int(n)];
+    suite.add("relax_edges", "atomics", [n.div_ceil(256), 1], [256, 1], Exact, arguments);
+
+    suite.add("median", "local array", [n.div_ceil(64), 1], [64, 1], Exact, vec![bits(n), zeros(n), int(n)]);
+    suite.add("monte_carlo", "integer", [40, 1], [256, 1], Exact, vec![zeros(1), int(100)]);
+
+    let (messages, length) = (16 * 256, 48);
+    let arguments = vec![bits(messages * length), zeros(messages), int(messages), int(length)];
+    suite.add("crc32", "integer", [16, 1], [256, 1], Exact, arguments);
+
+    suite.add("fft", "barrier-heavy", [128, 1], [128, 1], Floats, vec![floats(128 * 512, -1.0..1.0), zeros(128 * 512)]);
+
+    let (width, rows) = (16 * 256, 100);
+    let arguments = vec![ints(width * rows, 10), zeros(width), int(width), int(rows)];
+    suite.add("pathfinder", "barrier-heavy", [16, 1], [256, 1], Exact, arguments);
 }

@@ -27,6 +27,8 @@ pub enum Check {
 pub struct Workload {
     pub name: &'static str,
     pub kind: &'static str,
+    /// Whether the compiler was tuned without it.
+    pub is_held_out: bool,
     pub grid: [u32; 2],
     pub block: [u32; 2],
     pub check: Check,

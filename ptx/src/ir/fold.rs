@@ -159,11 +159,26 @@ fn unary(op: Unary, ty: Type, x: Val) -> Option<Val> {
         (Truncate, Op::Unary(inner @ (ZeroExtend | SignExtend | Truncate))) => {
             Some(x.arg(0).extend(ty, inner == SignExtend))
         }
+        // Cheaper on a GPU; and the CPU back end gets the stride of a truncated 64-bit index wrong.
+        (Truncate, Op::Binary(binary)) if ty == Type::B32 && is_narrow_arithmetic(x, 4) => {
+            Some(x.arg(0).resize(ty).binary(binary, x.arg(1).resize(ty)))
+        }
         (ZeroExtend | SignExtend, Op::Unary(ZeroExtend)) => Some(x.arg(0).resize(ty)),
         (SignExtend, Op::Unary(SignExtend)) => Some(x.arg(0).extend(ty, true)),
         (Flush, Op::Unary(Flush) | Op::Convert(Conversion::SignedToFloat | Conversion::UnsignedToFloat, _)) => Some(x),
         (Flush, Op::Float(Float::Round(_))) => Some(x),
         (Flush, Op::Float(Float::Neg | Float::Abs)) if x.arg(0).op() == Op::Unary(Flush) => Some(x),
         _ => None,
+    }
+}
+
+/// Whether the low 32 bits of a value can be worked out from 32-bit values alone.
+fn is_narrow_arithmetic(x: Val, depth: u32) -> bool {
+    let from_narrow = |index| depth > 0 && is_narrow_arithmetic(x.arg(index), depth - 1);
+    match x.op() {
+        Op::Const(_) | Op::Unary(Unary::ZeroExtend | Unary::SignExtend) => true,
+        Op::Binary(Add | Sub | Mul) => from_narrow(0) && from_narrow(1),
+        Op::Binary(Shl) => x.arg(1).as_constant().is_some_and(|places| places < 32) && from_narrow(0),
+        _ => false,
     }
 }
