@@ -24,4 +24,4 @@ pub use error::{Error, ErrorKind, Location};
 pub use launch::{Argument, ArgumentValue, Buffer, Dispatch, Launch, Specialisation, Variant};
 pub use lower::coverage;
 pub use module::{Module, Parameter, Resources, Signature};
-pub use target::{IndexWidth, Target};
+pub use target::{Target, WorkItems};

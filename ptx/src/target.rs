@@ -1,12 +1,12 @@
 //! What the compiler needs to know about a device.
 
-/// How a back end wants the lane-varying part of an address spelled.
+/// How a device runs the work-items of a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum IndexWidth {
-    /// As PTX wrote it. GPUs gather at full speed, and pay for 64-bit arithmetic.
-    Narrow,
-    /// A 64-bit multiple of the lane number, which a loop vectoriser recognises as consecutive.
-    Wide,
+pub enum WorkItems {
+    /// In hardware, as lanes that gather at full speed and wait at barriers for nothing.
+    Lanes,
+    /// As a loop over SIMD registers on one core, where only consecutive addresses are quick.
+    Looped,
 }
 
 /// The properties of a device that shape generated code.
@@ -28,7 +28,7 @@ pub struct Target {
     pub atomic_float_add: bool,
     /// Whether `SPV_KHR_shader_clock` is available.
     pub clock: bool,
-    pub index_width: IndexWidth,
+    pub work_items: WorkItems,
 }
 
 impl Target {
@@ -44,7 +44,7 @@ impl Target {
         accurate_native_math: true,
         atomic_float_add: true,
         clock: true,
-        index_width: IndexWidth::Narrow,
+        work_items: WorkItems::Lanes,
     };
 
     /// The description of a device family, for compiling without the device.
@@ -60,7 +60,7 @@ impl Target {
                 max_argument_bytes: 3840,
                 max_sub_group_size: 64,
                 accurate_native_math: false,
-                index_width: IndexWidth::Wide,
+                work_items: WorkItems::Looped,
                 ..Self::XE2
             },
             _ => return None,

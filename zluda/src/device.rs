@@ -5,7 +5,7 @@ use crate::memory::{Block, Gauge, Staging};
 use crate::prelude::*;
 use crate::settings::settings;
 use crate::work::{Command, Copy, Fill, Queue, Side};
-use ptx::{IndexWidth, Target};
+use ptx::{Target, WorkItems};
 
 pub const WARP_SIZE: u32 = 32;
 pub const MAX_THREADS: u32 = 1024;
@@ -173,6 +173,6 @@ fn target_for(device: &ze::Properties) -> Target {
         atomic_float_add: device.atomic_float_add,
         // Level Zero lists no SPIR-V extensions. Compilers that take SPIR-V 1.4 have this one.
         clock: device.spirv_version >= 4,
-        index_width: if is_loop { IndexWidth::Wide } else { IndexWidth::Narrow },
+        work_items: if is_loop { WorkItems::Looped } else { WorkItems::Lanes },
     }
 }

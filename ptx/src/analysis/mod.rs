@@ -3,6 +3,7 @@
 mod divergence;
 mod lanes;
 mod loops;
+mod residue;
 mod vectors;
 mod waits;
 

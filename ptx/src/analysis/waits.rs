@@ -1,6 +1,7 @@
 //! Finds where a thread may wait for another by other means than a barrier. Lanes that run in lock step, and blocks
 //! that start in any order, would then wait for ever.
 
+use super::residue::{Residue, residue};
 use super::{Among, Lanes, Shape};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
@@ -60,7 +61,7 @@ impl Finder<'_> {
                 }
                 // A compare-and-swap that expects what it last saw does not wait: some thread always succeeds.
                 Op::Atomic(atomic) if polls_with(function, inst) && !inst.args.iter().take(3).any(changes) => {
-                    polls.push((block, atomic.space, atomic.op == AtomicOp::Load && self.looks_back(inst.args[0], 8)));
+                    polls.push((block, atomic.space, atomic.op == AtomicOp::Load && self.stays_in_lane(inst)));
                     seen.insert(value);
                 }
                 _ if inst.args.iter().any(|arg| seen.contains(arg)) => drop(seen.insert(value)),
@@ -99,46 +100,35 @@ impl Finder<'_> {
             return;
         }
         let warp_leaves_together = exits().all(|(_, condition)| self.shapes[condition].is_uniform());
-        for (block, space, looks_back) in polls {
+        for (block, space, stays_in_lane) in polls {
             waits.on_other_blocks |= space == Space::Global;
-            if space == Space::Shared || !(warp_leaves_together || looks_back || self.has_one_thread(block)) {
+            if space == Space::Shared || !(warp_leaves_together || stays_in_lane || self.has_one_thread(block)) {
                 waits.spins.push(header);
             }
         }
         waits.spins.dedup();
     }
 
-    /// Whether an address walks down a table with a row for each block, as in a radix sort's look-back: it has a term
-    /// of whole warps, times a counter that falls by one from a value found at run time.
-    fn looks_back(&self, address: Value, depth: u32) -> bool {
-        let (function, inst) = (self.function, &self.function[address]);
-        let constant = || function.as_constant(inst.args[1]);
-        let is_row = match inst.op {
-            Op::Binary(Binary::Shl) => constant().is_some_and(|places| places >= 5),
-            Op::Binary(Binary::Mul) => constant().is_some_and(|factor| factor % 32 == 0),
-            Op::Binary(Binary::Add) | Op::Unary(_) => false,
-            _ => return false,
-        };
-        (is_row && self.counts_down(inst.args[0]))
-            || (depth > 0 && inst.args.iter().any(|&arg| self.looks_back(arg, depth - 1)))
-    }
-
-    fn counts_down(&self, value: Value) -> bool {
+    /// Whether whatever a lane may be waiting to read was written by the lane of the same number, in some warp.
+    fn stays_in_lane(&self, poll: &Inst) -> bool {
         let function = self.function;
-        let Some(header) = self.homes[value] else { return false };
-        let Some(index) = function.blocks[header].parameters.iter().position(|&each| each == value) else {
-            return false;
+        let row_bits = (32 * poll.ty.bytes()).ilog2();
+        let residue = |inst: &Inst| residue(function, inst.args[0], row_bits);
+        let Some(polled) = residue(poll) else { return false };
+        let is_lane = |&(value, factor): &(Value, u64)| {
+            function[value].op == Op::Input(Input::LocalId(0)) && factor == poll.ty.bytes().into()
         };
-        let is_decrement = |inst: &Inst| {
-            inst.op == Op::Binary(Binary::Add)
-                && inst.args[0] == value
-                && function.as_constant(inst.args[1]) == Some(inst.ty.mask())
-        };
-        self.cfg.is_loop_header(header)
-            && self.cfg.incoming(function, header, index).all(|(from, arg)| match self.cfg.leads_back(from, header) {
-                true => is_decrement(&function[arg]),
-                false => function.as_constant(arg).is_none(),
-            })
+        let is_write = |inst: &&Inst| matches!(inst.op, Op::Atomic(Atomic { op, space: Space::Global, .. }) if op != AtomicOp::Load);
+        // Separate arguments are separate arrays.
+        let shares_array =
+            |written: &Residue| written.terms.iter().any(|term| !is_lane(term) && polled.terms.contains(term));
+        let mut writes = function.insts(&self.cfg.order).map(|(.., inst)| inst).filter(is_write).map(residue);
+        polled.terms.iter().any(is_lane)
+            && polled
+                .terms
+                .iter()
+                .all(|term| is_lane(term) || matches!(function[term.0].op, Op::Input(Input::Argument(_))))
+            && writes.all(|written| written.is_some_and(|written| written == polled || !shares_array(&written)))
     }
 
     fn dominates_latches(&self, block: Block, header: Block) -> bool {

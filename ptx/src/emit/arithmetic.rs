@@ -74,7 +74,7 @@ impl Emitter<'_> {
             Unary::SignExtend => Core(Spirv::SConvert),
             Unary::LeadingZeros => Library(CLOp::clz),
             Unary::CountOnes => Core(Spirv::BitCount),
-            Unary::Flush => return self.flush(inst.args[0], inst.ty),
+            Unary::Flush | Unary::FlushResult => return self.flush(inst.args[0], inst.ty),
         };
         self.apply(spelling, Kind::Integer(inst.ty), &inst.args, false)
     }

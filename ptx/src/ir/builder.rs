@@ -29,22 +29,26 @@ impl Builder {
         self.function.into_inner()
     }
 
+    #[inline]
     pub fn function(&self) -> Ref<'_, Function> {
         self.function.borrow()
     }
 
+    #[inline]
     pub fn function_mut(&self) -> RefMut<'_, Function> {
         self.function.borrow_mut()
     }
 
     // Values
 
+    #[inline]
     pub fn val(&self, value: Value) -> Val<'_> {
         let function = self.function();
         let id = function.resolve(value);
         Val { b: self, id, ty: function[id].ty }
     }
 
+    #[inline]
     pub fn constant(&self, ty: Type, bits: u64) -> Val<'_> {
         Val { b: self, id: self.function_mut().constant(ty, bits), ty }
     }
@@ -105,7 +109,7 @@ impl Builder {
     pub fn op<'b>(&'b self, op: Op, ty: Type, args: &[Val<'b>]) -> Val<'b> {
         fold(self, op, ty, args).unwrap_or_else(|| {
             let mut function = self.function_mut();
-            let id = function.values.push(Inst { op, ty, args: args.iter().map(|arg| arg.id).collect() });
+            let id = function.values.push(Inst { op, ty, args: gather(args, |arg| arg.id) });
             function.blocks[self.block.get()].insts.push(id);
             Val { b: self, id, ty }
         })
@@ -132,6 +136,7 @@ impl Builder {
     }
 
     /// Places an existing instruction at the end of the current block.
+    #[inline]
     pub fn keep(&self, value: Value) {
         let mut function = self.function_mut();
         for index in 0..function[value].args.len() {
@@ -374,7 +379,7 @@ pub fn rewrite<'b>(b: &'b Builder, order: &[Block], mut visit: impl FnMut(Value,
         for value in insts {
             let inst = {
                 let inst = &b.function()[value];
-                Inst { args: Values::from_slice(&inst.args), ..*inst }
+                Inst { args: gather(&inst.args, |arg| arg), ..*inst }
             };
             if matches!(inst.op, Op::Alias) {
                 continue;

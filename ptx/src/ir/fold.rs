@@ -150,8 +150,8 @@ fn unary(op: Unary, ty: Type, x: Val) -> Option<Val> {
                 SignExtend => x.ty.sign_extend(c) as u64,
                 LeadingZeros => (c.leading_zeros() - (64 - ty.bits())).into(),
                 CountOnes => c.count_ones().into(),
-                Flush if c & ty.infinity() == 0 => c & ty.sign_bit(),
-                Flush => c,
+                Flush | FlushResult if c & ty.infinity() == 0 => c & ty.sign_bit(),
+                Flush | FlushResult => c,
             },
         ));
     }
@@ -165,9 +165,14 @@ fn unary(op: Unary, ty: Type, x: Val) -> Option<Val> {
         }
         (ZeroExtend | SignExtend, Op::Unary(ZeroExtend)) => Some(x.arg(0).resize(ty)),
         (SignExtend, Op::Unary(SignExtend)) => Some(x.arg(0).extend(ty, true)),
-        (Flush, Op::Unary(Flush) | Op::Convert(Conversion::SignedToFloat | Conversion::UnsignedToFloat, _)) => Some(x),
+        (
+            Flush,
+            Op::Unary(Flush | FlushResult) | Op::Convert(Conversion::SignedToFloat | Conversion::UnsignedToFloat, _),
+        ) => Some(x),
         (Flush, Op::Float(Float::Round(_))) => Some(x),
-        (Flush, Op::Float(Float::Neg | Float::Abs)) if x.arg(0).op() == Op::Unary(Flush) => Some(x),
+        (Flush, Op::Float(Float::Neg | Float::Abs)) if matches!(x.arg(0).op(), Op::Unary(Flush | FlushResult)) => {
+            Some(x)
+        }
         _ => None,
     }
 }

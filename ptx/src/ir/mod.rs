@@ -4,6 +4,7 @@
 
 mod builder;
 mod cfg;
+mod compact;
 mod fold;
 mod op;
 mod print;
@@ -41,6 +42,19 @@ pub struct Slot(u32);
 entity_impl!(Slot, "slot");
 
 pub type Values = SmallVec<[Value; 4]>;
+
+/// For a few values this is much quicker than `Values::from_slice`, which calls `memcpy`.
+#[inline]
+fn gather<T: Copy>(items: &[T], value_of: impl Fn(T) -> Value) -> Values {
+    match items {
+        [] => Values::new(),
+        [first, ..] if items.len() <= 4 => Values::from_buf_and_len(
+            std::array::from_fn(|index| value_of(*items.get(index).unwrap_or(first))),
+            items.len(),
+        ),
+        _ => items.iter().copied().map(value_of).collect(),
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Inst {
@@ -164,7 +178,7 @@ impl Function {
     }
 
     pub fn add_value(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        self.values.push(Inst { op, ty, args: Values::from_slice(args) })
+        self.values.push(Inst { op, ty, args: gather(args, |arg| arg) })
     }
 
     pub fn add_parameter(&mut self, block: Block, ty: Type) -> Value {

@@ -210,6 +210,8 @@ pub enum Unary {
     CountOnes,
     /// Replaces a subnormal float with zero of the same sign.
     Flush,
+    /// The same for the f32 operation that is its argument, whose own operands have been flushed. See [`Val::flush_by`](super::Val::flush_by).
+    FlushResult,
 }
 
 /// Rounded to nearest, with subnormals kept.

@@ -237,6 +237,12 @@ impl<'b> Val<'b> {
         self.unary(Unary::Flush)
     }
 
+    /// Flushes an f32 result, given twice that result. What would be too small with a full significand goes, even if
+    /// as a subnormal it rounded up to the smallest normal.
+    pub fn flush_by(self, doubled: Self) -> Self {
+        self.unless(doubled.fabs().flt(2.0 * f64::from(f32::MIN_POSITIVE)), self.sign())
+    }
+
     pub fn flush_if(self, ftz: bool) -> Self {
         if ftz { self.flush() } else { self }
     }

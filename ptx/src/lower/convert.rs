@@ -44,6 +44,9 @@ fn convert_one<'b>(i: &Ins, value: Val<'b>, from: Scalar, to: Scalar) -> Val<'b>
         (false, false) => value.extend(to.ir(), from.is_signed()),
         (true, false) => float_to_integer(source(), to, i.rounding()),
         (false, true) => clamped(i, integer_to_float(value, from, to, i.rounding()), to),
+        (true, true) if i.has("ftz") && (from, to) == (Scalar::F64, Scalar::F32) => {
+            clamped(i, float_to_float(i, value, to).flush_by(float_to_float(i, value.fmul(2.0), to)), to)
+        }
         (true, true) => clamped(i, float_to_float(i, source(), to).flush_if(i.has("ftz") && to == Scalar::F32), to),
     }
 }

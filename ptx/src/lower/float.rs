@@ -81,6 +81,18 @@ fn arithmetic<'b, const N: usize>(
     };
     i.map(|sources: [Val<'b>; N]| {
         let sources = sources.map(|source| flushed(i, source));
+        if ty == Scalar::F32 && i.has("ftz") {
+            let directed = |sources| rounded(sources, mode).round(mode);
+            let doubled =
+                || std::array::from_fn(|index| if index == 1 { sources[1] } else { sources[index].fmul(2.0) });
+            let result = match mode {
+                Rounding::Nearest => nearest(sources).unary(Unary::FlushResult),
+                // Tiny sums are exact, and roots and reciprocals never come close enough to matter.
+                _ if N == 1 || matches!(i.name(), "add" | "sub") => directed(sources).flush(),
+                _ => directed(sources).flush_by(directed(doubled())).flush(),
+            };
+            return clamped(i, result, ty);
+        }
         let result = match mode {
             _ if ty == Scalar::F16 && i.has("ftz") => {
                 let wide = rounded(sources.map(|source| widen(source, ty)), mode).round_to_odd();

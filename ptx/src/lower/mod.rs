@@ -82,6 +82,8 @@ const STACK_SLACK: u64 = 4;
 
 pub fn lower(request: Request) -> Result<ir::Function> {
     let b = &Builder::new(ir::Function::new());
+    let instructions = request.program.function(request.kernel).map_or(0, |kernel| kernel.instructions.len());
+    b.function_mut().values.reserve(4 * instructions);
     let stack = b.function_mut().slots.push(Layout { size: 0, alignment: 16 });
     let lowering = Lowering {
         b,

@@ -5,7 +5,7 @@
 
 use super::simplify::simplify;
 use crate::ir::*;
-use crate::{Argument, IndexWidth, Target};
+use crate::{Argument, Target, WorkItems};
 
 pub const WARP: u32 = 32;
 const LARGEST_BLOCK: u32 = 1024;
@@ -91,7 +91,7 @@ impl Mapping {
             (length, threads / line * line.div_ceil(length))
         };
         let shape = GroupShape::Rows { block, length, count };
-        (target.index_width == IndexWidth::Wide && (threads > 1 || widest == 1) && length <= widest).then_some(Self {
+        (target.work_items == WorkItems::Looped && (threads > 1 || widest == 1) && length <= widest).then_some(Self {
             shape,
             sub_group_size: None,
             is_vectorised: true,

@@ -3,9 +3,10 @@
 mod addresses;
 mod barriers;
 mod bases;
-mod contract;
+
 mod early_exit;
 mod faults;
+mod floats;
 mod induction;
 mod mapping;
 mod parameters;
@@ -23,7 +24,7 @@ use mapping::WARP;
 
 use crate::error::Result;
 use crate::ir::{Cfg, Function, verify};
-use crate::{IndexWidth, Signature, Target};
+use crate::{Signature, Target, WorkItems};
 
 /// Runs a pass. Debug builds check the IR after each.
 fn run<T>(function: &mut Function, name: &str, pass: impl FnOnce(&mut Function) -> T) -> Result<T> {
@@ -45,6 +46,7 @@ fn to_ssa(function: &mut Function) {
 /// What does not depend on the launch: afterwards every access is to one space, and local memory is laid out.
 pub fn prepare(function: &mut Function, signature: &Signature, target: &Target) -> Result<()> {
     run(function, "to_ssa", to_ssa)?;
+    run(function, "compact", Function::compact)?;
     // A promoted variable may have held a pointer to another.
     for _ in 0..8 {
         run(function, "spaces", |function| spaces::resolve(function, false))?;
@@ -61,7 +63,7 @@ pub fn prepare(function: &mut Function, signature: &Signature, target: &Target) 
 
 /// Maps CUDA's execution model onto the device's, for one block shape or for any.
 pub fn specialise(function: &mut Function, target: &Target, block: [u32; 3], tuned: bool) -> Result<Mapping> {
-    run(function, "contract", contract::contract)?;
+    run(function, "floats", floats::finish)?;
     let (plain, with_warps) =
         (Mapping::choose(function, target, block, tuned), Mapping::with_warps(target, block, tuned));
     let vectorised =
@@ -89,13 +91,13 @@ pub fn specialise(function: &mut Function, target: &Target, block: [u32; 3], tun
 fn map(function: &mut Function, target: &Target, mapping: &Mapping, plan: &barriers::Plan) -> Result<bool> {
     run(function, "barriers", |function| plan.apply(function, mapping))?;
     run(function, "finish mapping", |function| mapping.finish(function))?;
-    if target.index_width == IndexWidth::Wide {
+    if target.work_items == WorkItems::Looped {
         run(function, "induction", |function| induction::split_counters(function, mapping.longest_row()))?;
     }
     if mapping.is_vectorised {
         return Ok(vectorise::vectorise(function, mapping));
     }
-    if target.index_width == IndexWidth::Wide {
+    if target.work_items == WorkItems::Looped {
         run(function, "addresses", |function| addresses::rebuild(function, mapping.longest_row()))?;
         run(function, "simplify", simplify::simplify)?;
     }

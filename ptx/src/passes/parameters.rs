@@ -12,8 +12,8 @@ pub fn resolve(function: &mut Function, signature: &Signature, target: &Target) 
     let cfg = Cfg::new(function);
     let most = (target.max_argument_bytes.saturating_sub(RESERVED_BYTES) / 8) as usize;
     Builder::edit(function, |b| {
-        let (mut passed, mut vector) = (FxHashSet::default(), None);
-        rewrite(b, &cfg.order, |value, inst| match inst.op {
+        let mut passed = FxHashSet::default();
+        rewrite_accesses(b, &cfg.order, |_, inst| match inst.op {
             Op::Load(access @ Access { space: Space::Parameter, count, .. }) => {
                 let (offset, size) = (b.val(inst.args[0]), inst.ty.bytes());
                 let arguments = offset
@@ -40,12 +40,8 @@ pub fn resolve(function: &mut Function, signature: &Signature, target: &Target) 
                         b.buffer(Buffer::Parameters) + offset.resize(Type::B64),
                     ),
                 };
-                Some(vector.insert((value, elements)).1[0])
+                Some(elements)
             }
-            Op::Extract(index) => vector
-                .as_ref()
-                .filter(|(load, _)| *load == inst.args[0])
-                .map(|(_, elements)| elements[usize::from(index)]),
             _ => None,
         });
     });

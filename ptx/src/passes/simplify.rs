@@ -12,7 +12,15 @@ pub fn simplify(function: &mut Function) {
         forward_parameters(function, &cfg);
         Builder::edit(function, |b| {
             rewrite(b, &cfg.order, |_, inst| {
-                if can_fold(inst.op) { fold(b, inst.op, inst.ty, &b.vals(&inst.args)) } else { None }
+                if can_fold(inst.op) {
+                    match inst.args[..] {
+                        [x] => fold(b, inst.op, inst.ty, &[b.val(x)]),
+                        [x, y] => fold(b, inst.op, inst.ty, &[b.val(x), b.val(y)]),
+                        _ => fold(b, inst.op, inst.ty, &b.vals(&inst.args)),
+                    }
+                } else {
+                    None
+                }
             });
         });
         if !fold_branches(function, &cfg) {

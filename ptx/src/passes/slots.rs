@@ -38,24 +38,17 @@ pub fn promote(function: &mut Function) -> bool {
                 .map(|(shift, _, var)| b.get(var).resize(load.ty) << shift)
                 .reduce(|low, high| low | high)
         };
-        // The elements of the latest vector load, whose extracts follow it.
-        let mut elements = None;
-        rewrite(b, &cfg.order, |value, inst| match inst.op {
+        rewrite_accesses(b, &cfg.order, |_, inst| match inst.op {
             Op::Load(Access { space: Space::Local, count, .. }) => {
-                let values = (0..count.into()).map(|element| read(inst, element)).collect::<Option<Vec<_>>>()?;
-                Some(elements.insert((value, values)).1[0])
+                (0..count.into()).map(|element| read(inst, element)).collect()
             }
-            Op::Extract(index) => elements
-                .as_ref()
-                .filter(|(load, _)| *load == inst.args[0])
-                .map(|(_, values)| values[usize::from(index)]),
             Op::Store(Access { space: Space::Local, .. }) => {
                 for (stored, element) in b.vals(&inst.args[2..]).into_iter().zip(0..) {
                     for (shift, size, var) in place(inst, element, stored.ty)? {
                         b.set(var, (stored >> shift).resize(Type::holding(8 * size)) & (u64::MAX >> (64 - 8 * size)));
                     }
                 }
-                Some(b.nothing())
+                Some(Default::default())
             }
             _ => None,
         });

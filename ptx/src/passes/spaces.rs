@@ -5,6 +5,7 @@
 
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 /// A set of the things that a value may be.
 type Origins = u8;
@@ -24,8 +25,10 @@ pub fn resolve(function: &mut Function, completely: bool) {
     }
     let origins = infer(function, &cfg);
     Builder::edit(function, |b| {
-        rewrite(b, &cfg.order, |_, inst| match inst.op {
-            Op::Window(space) if completely => Some(b.val(inst.args[0]).resize(Type::B64) + (space.window() << 32)),
+        rewrite_accesses(b, &cfg.order, |_, inst| match inst.op {
+            Op::Window(space) if completely => {
+                Some([b.val(inst.args[0]).resize(Type::B64) + (space.window() << 32)][..].into())
+            }
             op if op.space() == Some(Space::Generic) => {
                 // An atomic on local memory is undefined; an ordered load or store there is not.
                 let is_update =
@@ -35,28 +38,10 @@ pub fn resolve(function: &mut Function, completely: bool) {
                     .unwrap_or(PLAIN);
                 (completely || possible.is_power_of_two()).then(|| access_any(b, inst, possible))
             }
-            Op::Extract(index) if let Some(elements) = split_elements(b, inst.args[0]) => {
-                Some(elements[usize::from(index)])
-            }
             _ => None,
         });
     });
     super::simplify::simplify(function);
-}
-
-/// A vector load whose space is tested gives its elements as the parameters of the block where the arms join.
-fn split_elements(b: &Builder, load: Value) -> Option<smallvec::SmallVec<[Val<'_>; 4]>> {
-    let parameters =
-        (b.val(load).op() == Op::Parameter).then(|| b.function().blocks[b.current()].parameters.clone())?;
-    Some(b.vals(&parameters))
-}
-
-fn access_any<'b>(b: &'b Builder, inst: &Inst, possible: Origins) -> Val<'b> {
-    if possible.is_power_of_two() {
-        return access(b, inst, space_of(possible));
-    }
-    let results = branch_on_window(b, inst, possible);
-    results.first().copied().unwrap_or(b.nothing())
 }
 
 fn space_of(origin: Origins) -> Space {
@@ -67,25 +52,16 @@ fn space_of(origin: Origins) -> Space {
     }
 }
 
-fn branch_on_window<'b>(b: &'b Builder, inst: &Inst, possible: Origins) -> smallvec::SmallVec<[Val<'b>; 4]> {
+fn access_any<'b>(b: &'b Builder, inst: &Inst, possible: Origins) -> SmallVec<[Val<'b>; 4]> {
     let first = 1 << possible.ilog2();
-    let in_first = || {
-        let result = access(b, inst, space_of(first));
-        match inst.op {
-            Op::Load(Access { count: count @ 2.., .. }) => {
-                (0..count).map(|index| b.op(Op::Extract(index), inst.ty, &[result])).collect()
-            }
-            _ => (inst.ty != Type::Void).then_some(result).into_iter().collect(),
-        }
-    };
     if possible == first {
-        return in_first();
+        return access(b, inst, space_of(first));
     }
     let is_there = b.val(inst.args[0]).part(Type::B32, 1).eq(space_of(first).window());
-    b.choose_all(is_there, in_first, || branch_on_window(b, inst, possible - first))
+    b.choose_all(is_there, || access(b, inst, space_of(first)), || access_any(b, inst, possible - first))
 }
 
-fn access<'b>(b: &'b Builder, inst: &Inst, space: Space) -> Val<'b> {
+fn access<'b>(b: &'b Builder, inst: &Inst, space: Space) -> SmallVec<[Val<'b>; 4]> {
     let mut args = b.vals(&inst.args);
     args[..2].iter_mut().for_each(|part| *part = part.resize(space.address_type()));
     let own = Access { space, count: 1, volatile: false };
@@ -94,7 +70,7 @@ fn access<'b>(b: &'b Builder, inst: &Inst, space: Space) -> Val<'b> {
         Op::Atomic(_) if space == Space::Local => Op::Store(own),
         op => op.in_space(space),
     };
-    b.op(op, inst.ty, &args)
+    b.results(op, inst.ty, &args)
 }
 
 fn infer(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, Origins> {

@@ -14,7 +14,9 @@ impl<'a> Reader<'a> {
 
     pub(super) fn take_pending(&mut self, len: u32) -> Span {
         let start = self.function.operands.len() as u32;
-        self.function.operands.extend(self.pending.drain(self.pending.len() - len as usize..));
+        let first = self.pending.len() - len as usize;
+        self.function.operands.extend_from_slice(&self.pending[first..]);
+        self.pending.truncate(first);
         Span { start, len }
     }
 

@@ -185,10 +185,12 @@ impl<'a> Reader<'a> {
     }
 
     pub fn mnemonic(&mut self, spelling: impl Into<Cow<'a, str>>) -> u32 {
-        let known = &mut self.unit.mnemonics;
-        *self.mnemonics.entry(spelling.into()).or_insert_with_key(|spelling| {
-            known.push(spelling.to_string());
-            known.len() as u32 - 1
+        let spelling = spelling.into();
+        self.mnemonics.get(&spelling).copied().unwrap_or_else(|| {
+            let index = self.unit.mnemonics.len() as u32;
+            self.unit.mnemonics.push(spelling.to_string());
+            self.mnemonics.insert(spelling, index);
+            index
         })
     }
 
