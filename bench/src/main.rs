@@ -52,10 +52,7 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let library = match &options.library {
         Some(library) => std::path::absolute(library)?,
-        None if options.report || options.overheads || !options.gpu_code.is_empty() => {
-            workspace::build_release()?.join("libcuda.so.1")
-        }
-        None => workspace::build_driver()?,
+        None => workspace::build_release()?.join("libcuda.so.1"),
     };
     if let Some(probe) = options.probe {
         return probe.run(&library);

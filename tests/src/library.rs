@@ -15,17 +15,14 @@ pub(crate) const LIBRARY_VARIABLE: &str = "ZLUDA_TEST_LIBRARY";
 pub fn library() -> &'static Path {
     static PATH: LazyLock<PathBuf> = LazyLock::new(|| match env::var_os(LIBRARY_VARIABLE) {
         Some(path) => std::path::absolute(workspace::root().join(path)).expect("the library's path"),
-        None => workspace::build_driver().expect("building the driver"),
+        None => workspace::build_release().expect("building the driver").join("libcuda.so.1"),
     });
     &PATH
 }
 
-/// The `zluda` command beside the library that `ZLUDA_TEST_LIBRARY` names, or else a fresh release build of it.
+/// The `zluda` command that lies beside the library.
 pub fn command() -> &'static Path {
-    static PATH: LazyLock<PathBuf> = LazyLock::new(|| match env::var_os(LIBRARY_VARIABLE) {
-        Some(_) => library().with_file_name("zluda"),
-        None => workspace::build_release().expect("building the command").join("zluda"),
-    });
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| library().with_file_name("zluda"));
     &PATH
 }
 

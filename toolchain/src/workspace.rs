@@ -32,9 +32,3 @@ pub fn build_release() -> Result<PathBuf> {
     crate::run(cargo().args(["build", "--release"]))?;
     Ok(target().join("release"))
 }
-
-/// Builds the driver alone, and returns the path of its `libcuda.so.1`.
-pub fn build_driver() -> Result<PathBuf> {
-    crate::run(cargo().args(["build", "--release", "--package=zluda", "--package=level_zero_cpu"]))?;
-    Ok(target().join("release/libcuda.so.1"))
-}

@@ -9,7 +9,7 @@ use toolchain::ocloc::{DRIVER_OPTIONS, Ocloc};
 use toolchain::spirv;
 
 /// How many modules Intel's compiler gets in a short run. Files are named by hash, so the first are a fair sample.
-const SAMPLE: usize = 60;
+const SAMPLE: usize = 200;
 
 pub fn validate(folder: &Path) -> Result<()> {
     check_each(list(folder)?, spirv::validate)

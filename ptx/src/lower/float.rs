@@ -74,8 +74,6 @@ fn arithmetic<'b, const N: usize>(
     rounded: impl Fn([Val<'b>; N], Rounding) -> Rounded<'b>,
 ) -> Result<()> {
     let (ty, mode) = match (i.ty(), i.rounding()) {
-        // The manual has no directed rounding for bf16. NVIDIA's driver takes it, and gives these.
-        (Scalar::BF16, mode) if mode != Rounding::Nearest => (Scalar::F16, Rounding::Nearest),
         (ty, _) if ty.element_bits == 16 => (ty.element(), Rounding::Nearest),
         (ty, mode) => (ty.element(), mode),
     };
@@ -123,6 +121,13 @@ fn sum<'b>([a, b]: [Val<'b>; 2], mode: Rounding) -> Rounded<'b> {
 }
 
 fn fused(i: &Ins) -> Result<()> {
+    // The manual has no directed rounding for bf16. NVIDIA's driver takes it, and computes a plain f16 `fma`.
+    if i.ty() == Scalar::BF16 && i.rounding() != Rounding::Nearest {
+        return i.map(|[a, b, c]| {
+            let result = a.fma(b, c);
+            result.unless(result.is_nan(), nan(result))
+        });
+    }
     arithmetic(
         i,
         |[a, b, c]| a.fma(b, c),
