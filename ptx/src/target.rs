@@ -18,10 +18,6 @@ pub struct Target {
     pub max_shared_bytes: u32,
     /// The most bytes of kernel arguments.
     pub max_argument_bytes: u32,
-    /// The widest sub-group.
-    pub max_sub_group_size: u32,
-    /// Whether f64 arithmetic is fast enough to be used where the PTX did not ask for it.
-    pub native_f64: bool,
     /// Whether the `native_*` functions meet the error bounds of PTX's `.approx` instructions.
     pub accurate_native_math: bool,
     /// Whether `SPV_EXT_shader_atomic_float_add` is available for f32.
@@ -39,8 +35,6 @@ impl Target {
         max_group_size: 1024,
         max_shared_bytes: 128 << 10,
         max_argument_bytes: 2048,
-        max_sub_group_size: 32,
-        native_f64: true,
         accurate_native_math: true,
         atomic_float_add: true,
         clock: true,
@@ -52,13 +46,12 @@ impl Target {
         Some(match name {
             "bmg" | "lnl" | "ptl" | "pvc" => Self::XE2,
             "mtl" => Self { max_shared_bytes: 64 << 10, ..Self::XE2 },
-            "dg2" => Self { max_shared_bytes: 64 << 10, native_f64: false, ..Self::XE2 },
-            "tgllp" => Self { max_group_size: 512, max_shared_bytes: 64 << 10, native_f64: false, ..Self::XE2 },
+            "dg2" => Self { max_shared_bytes: 64 << 10, ..Self::XE2 },
+            "tgllp" => Self { max_group_size: 512, max_shared_bytes: 64 << 10, ..Self::XE2 },
             "cpu" => Self {
                 max_group_size: 8192,
                 max_shared_bytes: 256 << 10,
                 max_argument_bytes: 3840,
-                max_sub_group_size: 64,
                 accurate_native_math: false,
                 work_items: WorkItems::Looped,
                 ..Self::XE2

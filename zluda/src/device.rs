@@ -167,8 +167,6 @@ fn target_for(device: &ze::Properties) -> Target {
         max_group_size: device.max_group_size,
         max_shared_bytes: device.max_shared_bytes,
         max_argument_bytes: device.max_argument_bytes,
-        max_sub_group_size: device.max_sub_group_size,
-        native_f64: device.f64,
         accurate_native_math: !is_loop,
         atomic_float_add: device.atomic_float_add,
         // Level Zero lists no SPIR-V extensions. Compilers that take SPIR-V 1.4 have this one.

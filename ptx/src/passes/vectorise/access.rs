@@ -15,21 +15,16 @@ impl<'b> Vectoriser<'b> {
     /// Takes the uniform terms, the constant factors and the widening out of an address.
     fn addresses(&self, address: Value) -> Addresses<'b> {
         let b = self.b;
-        let is_scalar = |value| self.bases.shapes[value].is_uniform() || b.val(value).as_constant().is_some();
+
         let (mut index, mut base, mut scale) = (address, b.val(address).like(0), 1u64);
         if let Some(stride) = self.bases.shapes[address].stride().filter(|_| !self.bases.shapes[address].is_inexact()) {
-            return Addresses {
-                base: self.bases.base(b, address),
-                index: self.rows.lane_numbers(),
-                signed: true,
-                scale: stride as u64,
-            };
+            return Addresses::new(self.bases.base(b, address), self.rows.lane_numbers(), stride as u64);
         }
         for _ in 0..8 {
             let inst = b.function()[index].clone();
             let constant = inst.args.get(1).and_then(|&other| b.val(other).as_constant());
             match (inst.op, &inst.args[..], constant) {
-                (Op::Binary(Binary::Add), &[inner, other] | &[other, inner], _) if is_scalar(other) => {
+                (Op::Binary(Binary::Add), &[inner, other] | &[other, inner], _) if self.is_scalar(other) => {
                     (index, base) = (inner, base + b.val(other) * scale);
                 }
                 (Op::Binary(Binary::Mul), &[inner, _], Some(factor)) => {
@@ -39,12 +34,32 @@ impl<'b> Vectoriser<'b> {
                     (index, scale) = (inner, scale.unbounded_shl(places as u32))
                 }
                 (Op::Unary(op @ (Unary::ZeroExtend | Unary::SignExtend)), &[inner], _) => {
-                    return Addresses { base, index: b.val(inner), signed: op == Unary::SignExtend, scale };
+                    let (index, shift) = self.uniform_terms(inner);
+                    return Addresses { base, index, shift, signed: op == Unary::SignExtend, scale };
                 }
                 _ => break,
             }
         }
-        Addresses { base, index: b.val(index), signed: true, scale }
+        Addresses::new(base, b.val(index), scale)
+    }
+
+    fn is_scalar(&self, value: Value) -> bool {
+        self.bases.shapes[value].is_uniform() || self.b.val(value).as_constant().is_some()
+    }
+
+    /// What is left of a sum without its uniform terms, and those. In a loop, what is left seldom changes.
+    fn uniform_terms(&self, mut sum: Value) -> (Val<'b>, Val<'b>) {
+        let mut uniform = self.b.val(sum).like(0);
+        for _ in 0..16 {
+            let inst = self.b.function()[sum].clone();
+            match (inst.op, &inst.args[..]) {
+                (Op::Binary(Binary::Add), &[inner, other] | &[other, inner]) if self.is_scalar(other) => {
+                    (sum, uniform) = (inner, uniform + self.b.val(other))
+                }
+                _ => break,
+            }
+        }
+        (self.b.val(sum), uniform)
     }
 
     fn each_lane(&self, mask: Val<'b>, inst: &Inst, run: impl FnOnce(Val<'b>, &[Val<'b>]) -> Vals<'b>) -> Vals<'b> {
@@ -97,7 +112,9 @@ impl<'b> Vectoriser<'b> {
         };
         let first = rows.lane(addresses.index, 0);
         let otherwise = || {
-            if access.count == 1 && follows_loop(addresses.index, 5) {
+            if transfer.is_load() && heat == Heat::Hot {
+                self.in_two_runs(transfer, addresses, step, slowly)
+            } else if !transfer.is_load() && access.count == 1 && follows_loop(addresses.index, 5) {
                 self.rotated(transfer, addresses, step, slowly)
             } else {
                 slowly()
@@ -140,12 +157,7 @@ impl<'b> Vectoriser<'b> {
                 ..*transfer
             };
             let first = self.bases.base(self.b, plain) ^ (bits & !(span - 1));
-            let in_order = Addresses {
-                base: addresses.of(first),
-                index: rows.lane_numbers(),
-                signed: true,
-                scale: transfer.size(),
-            };
+            let in_order = Addresses::new(addresses.of(first), rows.lane_numbers(), transfer.size());
             let call = || self.helpers.call(&swapped, in_order);
             self.strided(&swapped, in_order.base, transfer.size() as i64, self.b.bool(true), call)
                 .into_iter()
@@ -179,7 +191,34 @@ impl<'b> Vectoriser<'b> {
         self.b.choose_all(holds & (self.rows.all(transfer.mask) | is_mapped), whole_row, otherwise)
     }
 
-    /// An access to one whole row that starts in some lane and wraps round to the lane before it, as it does once a
+    /// A load of two runs of consecutive items, one that starts in the first lane and one that ends in the last.
+    fn in_two_runs(
+        &self,
+        transfer: &Transfer<'b>,
+        addresses: Addresses<'b>,
+        step: u64,
+        otherwise: impl FnOnce() -> Vals<'b>,
+    ) -> Vals<'b> {
+        let (rows, mask) = (self.rows, transfer.mask);
+        let starts = addresses.index - rows.lane_numbers().resize(addresses.index.ty) * step;
+        let [(early, can_load_early), (late, can_load_late)] = [0, rows.width - 1].map(|lane| {
+            let first = rows.lane(starts, lane);
+            let is_mapped =
+                self.is_mapped(transfer.access.space, addresses.of(first), transfer.size() as i64, transfer.size());
+            (first, rows.lane(mask, lane) & is_mapped & transfer.does_not_wrap(addresses, step, first))
+        });
+        let blend = || {
+            let [first, second] = [early, late].map(|first| transfer.whole(addresses.of(first)));
+            first.iter().zip(second).map(|(&first, second)| starts.eq(early).select(first, second)).collect()
+        };
+        self.b.choose_all(
+            rows.all(starts.eq(early) | starts.eq(late) | !mask) & can_load_early & can_load_late,
+            blend,
+            otherwise,
+        )
+    }
+
+    /// A store to one whole row that starts in some lane and wraps round to the lane before it, as it does once a
     /// loop has stepped some lanes by one row more than the others.
     fn rotated(
         &self,
@@ -201,11 +240,7 @@ impl<'b> Vectoriser<'b> {
         };
         let whole_row = || {
             let values = transfer.values.iter().map(|&value| rotate(value, turn.like(width) - turn)).collect();
-            Transfer { mask: b.bool(true), values, ..*transfer }
-                .whole(addresses.of(first))
-                .iter()
-                .map(|&row| rotate(row, turn))
-                .collect()
+            Transfer { mask: b.bool(true), values, ..*transfer }.whole(addresses.of(first))
         };
         let is_rotated = transfer.is_consecutive(addresses, step, first, (rows.lane_numbers() + turn) % width);
         b.choose_all(rows.all(transfer.mask) & is_rotated, whole_row, otherwise)

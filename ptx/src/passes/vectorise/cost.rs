@@ -25,9 +25,15 @@ pub enum Heat {
 /// Counted in accesses to whole vectors. One that goes lane by lane counts as four.
 const BUDGETS: [(Heat, u32); 2] = [(Heat::Hot, 48), (Heat::Warm, 144)];
 
+fn usual_blocks(function: &Function, cfg: &Cfg) -> Vec<Block> {
+    let mut rare = super::interior::edge_blocks(function, cfg);
+    rare.sort_unstable();
+    cfg.order.iter().copied().filter(|block| rare.binary_search(block).is_err()).collect()
+}
+
 pub fn vectors_pay(function: &Function, cfg: &Cfg, schedule: &Schedule, shapes: &SecondaryMap<Value, Shape>) -> bool {
     let (loops, scattered, mut balance) = (Loops::new(cfg), find_scattered(function, cfg, shapes), 0.0);
-    for &block in &cfg.order {
+    for block in usual_blocks(function, cfg) {
         let is_masked = !schedule.waiting[schedule.position(block)].is_empty();
 
         let weight = TRIPS.powi(loops.around(block).count().min(4) as i32);
@@ -101,8 +107,11 @@ pub fn heat_of_accesses(
     shapes: &SecondaryMap<Value, Shape>,
 ) -> SecondaryMap<Value, Heat> {
     let (loops, mut heat, mut spent) = (Loops::new(cfg), SecondaryMap::new(), 0);
-    let mut blocks = cfg.order.clone();
+    let mut blocks = usual_blocks(function, cfg);
     blocks.sort_by_cached_key(|&block| std::cmp::Reverse(loops.around(block).count()));
+    blocks.extend(
+        super::interior::edge_blocks(function, cfg).into_iter().filter(|&block| loops.around(block).next().is_some()),
+    );
     for (_, value, inst) in function.insts(&blocks).filter(|(.., inst)| inst.op.space().is_some()) {
         let size = i64::from(function.element_type(inst).bytes());
         spent += match shapes[inst.args[0]] {

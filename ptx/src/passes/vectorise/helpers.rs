@@ -40,7 +40,12 @@ impl Helpers {
             b.results(
                 Op::Row(op),
                 result,
-                &[addresses.base + u64::from(index) * u64::from(ty.bytes()), addresses.index, value, mask],
+                &[
+                    addresses.base + u64::from(index) * u64::from(ty.bytes()),
+                    addresses.index + addresses.shift,
+                    value,
+                    mask,
+                ],
             )
         };
         (0..transfer.access.count).flat_map(element).collect()
@@ -56,7 +61,8 @@ fn define(kind: Kind, width: u32) -> Function {
     Builder::edit(&mut function, |b| {
         let (rows, [base, index, value, mask]) =
             (Rows { b, width }, [0, 1, 2, 3].map(|position| b.val(operands[position])));
-        let (addresses, mask) = (Addresses { base, index, signed: kind.signed, scale: kind.scale }, mask.is_negative());
+        let (addresses, mask) =
+            (Addresses { signed: kind.signed, ..Addresses::new(base, index, kind.scale) }, mask.is_negative());
         let access = Access { space: kind.space, count: 1, volatile: false };
         let masked = Transfer {
             rows,

@@ -66,12 +66,7 @@ impl<'b> Vectoriser<'b> {
         if let Some(table) = known.filter(|_| self.bases.varies(source)) {
             return rows.permute(&[value], |lane| table[lane as usize] as u32 % rows.width);
         }
-        let table = Addresses {
-            base: self.temporary(0, b.u32(0), B32),
-            index: wanted % u64::from(rows.width),
-            signed: true,
-            scale: 4,
-        };
+        let table = Addresses::new(self.temporary(0, b.u32(0), B32), wanted % u64::from(rows.width), 4);
         store_row(Space::Local, table.base, value);
         if !self.bases.varies(source) {
             return b.load(Space::Local, B32, table.of(table.index));

@@ -10,6 +10,7 @@ mod control;
 mod cost;
 mod helpers;
 mod instructions;
+mod interior;
 mod prepare;
 mod recompute;
 mod regions;
@@ -39,13 +40,16 @@ pub fn vectorise(function: &mut Function, mapping: &Mapping) -> bool {
     if width == 1 {
         let cfg = Cfg::new(function);
         Builder::edit(function, |b| rewrite_accesses(b, &cfg.order, |_, inst| access::unshare(b, inst)));
-    } else if !make_rows(function, mapping, width) {
+    } else if !make_rows(function, mapping, width, has_barriers) {
         return false;
     }
     regions::loop_over_rows(function, rows) && function.local_bytes <= 2 * MOST_LOCAL_BYTES
 }
 
-fn make_rows(function: &mut Function, mapping: &Mapping, width: u32) -> bool {
+fn make_rows(function: &mut Function, mapping: &Mapping, width: u32, has_barriers: bool) -> bool {
+    if !has_barriers {
+        interior::copy_for_interior_rows(function);
+    }
     let cfg = Cfg::new(function);
     let Some((schedule, shapes)) = schedule::Schedule::new(function, &cfg, width) else { return false };
     if !mapping.has_warps && !cost::vectors_pay(function, &cfg, &schedule, &shapes) {

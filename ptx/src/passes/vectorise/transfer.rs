@@ -4,19 +4,24 @@
 use super::row::{Rows, Vals, load_row, store_row};
 use crate::ir::*;
 
-/// Each lane's address as `base + index * scale`, where only the index is a vector.
+/// Each lane's address as `base + (index + shift) * scale`, where only the index is a vector.
 #[derive(Clone, Copy)]
 pub struct Addresses<'b> {
     pub base: Val<'b>,
     pub index: Val<'b>,
+    pub shift: Val<'b>,
     /// How an index that is narrower than the base is widened.
     pub signed: bool,
     pub scale: u64,
 }
 
 impl<'b> Addresses<'b> {
+    pub fn new(base: Val<'b>, index: Val<'b>, scale: u64) -> Self {
+        Self { base, index, shift: index.like(0), signed: true, scale }
+    }
+
     pub fn of(self, index: Val<'b>) -> Val<'b> {
-        self.base + index.extend(self.base.ty, self.signed) * self.scale
+        self.base + (index + self.shift).extend(self.base.ty, self.signed) * self.scale
     }
 
     /// The difference between the indices of neighbouring items of `size` bytes.
@@ -69,9 +74,13 @@ impl<'b> Transfer<'b> {
 
     /// Whether the busy lanes' items follow one another, once lane `l` is given place `places[l]`, from index `first`.
     pub fn is_consecutive(&self, addresses: Addresses<'b>, step: u64, first: Val<'b>, places: Val<'b>) -> Val<'b> {
+        self.rows.all(addresses.index.eq(first + places.resize(first.ty) * step) | !self.mask)
+            & self.does_not_wrap(addresses, step, first)
+    }
+
+    pub fn does_not_wrap(&self, addresses: Addresses<'b>, step: u64, first: Val<'b>) -> Val<'b> {
         let last = u64::from(self.rows.width - 1);
-        let does_not_wrap = addresses.of(first + last * step).eq(addresses.of(first) + last * self.size());
-        self.rows.all(addresses.index.eq(first + places.resize(first.ty) * step) | !self.mask) & does_not_wrap
+        addresses.of(first + last * step).eq(addresses.of(first) + last * self.size())
     }
 
     /// Loads for all lanes, whose items start `pitch` elements apart.
