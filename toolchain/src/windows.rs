@@ -1,7 +1,7 @@
 //! Building for Windows with MinGW, and running the result under Wine.
 
 use std::env;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -28,8 +28,7 @@ pub fn cargo() -> Result<Command> {
     cargo.env("CARGO_BUILD_TARGET", TARGET);
     let libraries = capture(Command::new("rustc").args(["--print=target-libdir", "--target", TARGET]))?;
     if !Path::new(libraries.trim()).exists() {
-        let sysroot = sysroot().with_context(|| format!("`rustup target add {TARGET}` makes this step unnecessary"))?;
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", OsString::from_iter([OsStr::new("--sysroot="), sysroot.as_ref()]));
+        crate::run(Command::new("rustup").args(["target", "add", TARGET]))?;
     }
     Ok(cargo)
 }
@@ -38,40 +37,6 @@ pub fn cargo() -> Result<Command> {
 pub fn build_release() -> Result<PathBuf> {
     crate::run(cargo()?.args(["build", "--release"]))?;
     Ok(workspace::target().join(TARGET).join("release"))
-}
-
-/// Builds the standard library from conda-forge's copy of its source, for machines where rustup cannot add a target.
-fn sysroot() -> Result<PathBuf> {
-    let (folder, rustc) = (crate::cache()?.join("windows-sysroot"), capture(Command::new("rustc").arg("--version"))?);
-    install_once(&folder, &rustc, |staging| {
-        let (work, libraries) = (tempfile::tempdir_in(staging)?, staging.join("lib/rustlib").join(TARGET).join("lib"));
-        let version = rustc.split(' ').nth(1).context("rustc gave no version")?;
-        let mut micromamba = Command::new("micromamba");
-        micromamba.args(["create", "--yes", "--channel=conda-forge", "--no-deps", &format!("rust-src={version}")]);
-        capture(micromamba.arg("--prefix").arg(work.path().join("source")))?;
-
-        let source = work.path().join("source/lib/rustlib/src/rust/library");
-        let mut cargo = workspace::cargo();
-        cargo.args(["build", "--release", "--locked", "--features=panic-unwind,backtrace", "--target", TARGET]);
-        cargo.arg("--manifest-path").arg(source.join("sysroot/Cargo.toml")).arg("--target-dir").arg(work.path());
-        cargo.env("RUSTC_BOOTSTRAP", "1").env("RUSTFLAGS", "-Zforce-unstable-if-unmarked");
-        crate::run(cargo.env("CARGO_PROFILE_RELEASE_DEBUG", "0").env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "4"))?;
-
-        fs::create_dir_all(&libraries)?;
-        for entry in fs::read_dir(work.path().join(TARGET).join("release/deps"))? {
-            let entry = entry?;
-            if entry.path().extension().is_some_and(|extension| extension == "rlib") {
-                fs::rename(entry.path(), libraries.join(entry.file_name()))?;
-            }
-        }
-        ["rsbegin", "rsend"].into_iter().try_for_each(|name| {
-            let mut rustc = Command::new("rustc");
-            rustc.env("RUSTC_BOOTSTRAP", "1").args(["--emit=obj", "--target", TARGET]);
-            rustc.arg(source.join(format!("rtstartup/{name}.rs"))).arg("-o").arg(libraries.join(format!("{name}.o")));
-            crate::run(&mut rustc)
-        })
-    })?;
-    Ok(folder)
 }
 
 /// Rust's standard library needs this function, which Wine has only from version 9.
