@@ -20,6 +20,14 @@ pub unsafe fn cuDeviceGetName(name: *mut c_char, size: i32, device: &Device) -> 
     unsafe { c_text(name, size.max(0) as usize, &device.properties().name) }.map(drop)
 }
 
+/// Windows's cudart does not start without it. Zero says that no Direct3D adapter can share with the device.
+#[cfg(windows)]
+pub unsafe fn cuDeviceGetLuid(luid: *mut c_char, node_mask: &mut u32, _: &Device) -> Result {
+    unsafe { crate::abi::slice_mut(luid, 8) }?.fill(0);
+    *node_mask = 0;
+    Ok(())
+}
+
 pub fn cuDeviceGetUuid(uuid: &mut CUuuid, device: &Device) -> Result {
     uuid.bytes = device.properties().uuid.map(|byte| byte as c_char);
     Ok(())
