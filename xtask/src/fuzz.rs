@@ -45,6 +45,7 @@ pub fn fuzz(options: &Options) -> Result<()> {
     {
         fs::copy(nvcc.build(&[&source], form)?, corpus.join(source.file_stem().unwrap_or_default()))?;
     }
+    fs::copy(workspace::root().join("Cargo.lock"), workspace::root().join("fuzz/Cargo.lock"))?;
     // Neither target has unsafe code of ours for a sanitiser to watch.
     let mut cargo = Command::new("cargo");
     cargo.current_dir(workspace::root()).args([
