@@ -34,7 +34,7 @@ pub fn measure(library: &Path, workloads: &[Workload], devices: &[String]) -> Re
     let mut ocloc = Ocloc::fetch()?;
     ocloc.unroll = false;
     let headings = devices.iter().flat_map(|device| [format!("{device} instr."), "messages".into(), "spill, B".into()]);
-    let mut table = Table::new(&[("Kernel", 16)], &headings.collect::<Vec<_>>());
+    let mut table = Table::new(&[("Kernel", 19)], &headings.collect::<Vec<_>>());
     let mut ratios = vec![Vec::new(); devices.len()];
     for workload in workloads {
         let (ptx, twin) = (Nvcc::new()?.ptx(&rolled(workload, "cu")?)?, rolled(workload, "cl")?);

@@ -15,7 +15,7 @@ pub type SpeedUps = Vec<(&'static str, f64)>;
 
 /// Returns the table, and each kernel's speed-up over its faster twin.
 pub fn measure(context: Context, opencl: &OpenCl, workloads: &[Workload], rounds: u32) -> Result<(String, SpeedUps)> {
-    let mut table = Table::new(&[("Kernel", 18), ("Kind", 16)], &["CUDA, µs", "int, µs", "long, µs", "Speed-up"]);
+    let mut table = Table::new(&[("Kernel", 21), ("Kind", 16)], &["CUDA, µs", "int, µs", "long, µs", "Speed-up"]);
     let (mut speed_ups, mut held_out) = (Vec::new(), Vec::new());
     for workload in workloads {
         match time(context, opencl, workload, rounds) {

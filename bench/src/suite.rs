@@ -53,10 +53,12 @@ fn product(n: u32) -> Vec<Argument> {
     vec![floats(n * n, 0.0..1.0), floats(n * n, 0.0..1.0), zeros(n * n), int(n)]
 }
 
-struct Suite {
-    workloads: Vec<Workload>,
-    is_held_out: bool,
-}
+/// The kernels whose figures guided the compiler's tuning. The rest show how far that tuning carries.
+const TUNED_ON: &str = "saxpy grayscale triad jacobi blur matmul_naive matmul_tiled transpose reduce_tree dot_shuffle \
+    softmax histogram spmv mandelbrot black_scholes nbody hash_chain bitonic block_scan particles resize gemv kmeans \
+    matmul_registers relax_edges pathfinder max_pool";
+
+struct Suite(Vec<Workload>);
 
 impl Suite {
     fn add(
@@ -68,20 +70,21 @@ impl Suite {
         check: Check,
         arguments: Vec<Argument>,
     ) {
-        self.workloads.push(Workload { name, kind, is_held_out: self.is_held_out, grid, block, check, arguments });
+        let is_held_out = !TUNED_ON.split(' ').any(|tuned| tuned == name);
+        self.0.push(Workload { name, kind, is_held_out, grid, block, check, arguments });
     }
 }
 
 pub fn workloads() -> Vec<Workload> {
     fastrand::seed(1);
-    let mut suite = Suite { workloads: Vec::new(), is_held_out: false };
-    tuned_on(&mut suite);
-    suite.is_held_out = true;
-    held_out(&mut suite);
-    suite.workloads
+    let mut suite = Suite(Vec::new());
+    classic(&mut suite);
+    applied(&mut suite);
+    assorted(&mut suite);
+    suite.0
 }
 
-fn tuned_on(suite: &mut Suite) {
+fn classic(suite: &mut Suite) {
     let n = 1_000_000_u32;
     let arguments = vec![int(n), float(0.5), floats(n, 0.0..1.0), floats(n, 0.0..1.0)];
     suite.add("saxpy", "streaming", [n.div_ceil(256), 1], [256, 1], Floats, arguments);
@@ -160,8 +163,7 @@ fn tuned_on(suite: &mut Suite) {
     suite.add("block_scan", "barrier-heavy", [512, 1], [256, 1], Exact, vec![ints(n, 1000), zeros(n)]);
 }
 
-/// Kernels that the compiler was not tuned on.
-fn held_out(suite: &mut Suite) {
+fn applied(suite: &mut Suite) {
     let n = 200_000_u32;
     let arguments = vec![floats(n, -3.0..3.0), floats(250, -1.0..1.0), int(n), int(250)];
     suite.add("bias_gelu", "transcendental", [n.div_ceil(256), 1], [256, 1], Floats, arguments);
@@ -231,4 +233,55 @@ fn held_out(suite: &mut Suite) {
     let (width, rows) = (16 * 256, 100);
     let arguments = vec![ints(width * rows, 10), zeros(width), int(width), int(rows)];
     suite.add("pathfinder", "barrier-heavy", [16, 1], [256, 1], Exact, arguments);
+}
+
+fn assorted(suite: &mut Suite) {
+    let (n, unit) = (600_000_u32, |count| floats(count, -1.0..1.0));
+    let (grid, block) = ([n.div_ceil(256), 1], [256, 1]);
+    suite.add("leaky_relu_backward", "streaming", grid, block, Floats, vec![unit(n), unit(n), zeros(n), int(n)]);
+    suite.add("quantise", "streaming", grid, block, Exact, vec![unit(n), zeros(n / 4), float(150.0), int(n)]);
+
+    let n = 200_000_u32;
+    let grid = [n.div_ceil(256), 1];
+    suite.add(
+        "complex_product",
+        "streaming",
+        grid,
+        block,
+        Floats,
+        vec![unit(2 * n), unit(2 * n), zeros(2 * n), int(n)],
+    );
+    suite.add("haversine", "transcendental", grid, block, Floats, vec![unit(n), unit(n), zeros(n), int(n)]);
+    suite.add("scatter_add", "atomics", grid, block, Exact, vec![ints(n, 5000), ints(n, 100), zeros(5000), int(n)]);
+
+    let (w, h) = (640, 480);
+    let arguments = vec![bits(w * h / 4), zeros(w * h / 4), int(w), int(h)];
+    suite.add("sobel", "stencil", [w / 16, h / 16], [16, 16], Exact, arguments);
+    let arguments = vec![unit(w * h), unit(w * h), floats(w * h, 0.0..0.1), int(w), int(h)];
+    suite.add("wave", "stencil", [w / 64, h / 4], [64, 4], Floats, arguments);
+
+    let (side, channels) = (128, 24);
+    let arguments =
+        vec![unit(side * side * channels), unit(9 * channels), zeros(side * side), int(side), int(channels)];
+    suite.add("convolution", "dense loop", [side / 16, side / 16], [16, 16], Floats, arguments);
+
+    let (rows, columns) = (500, 2000_u32);
+    let arguments = vec![unit(rows * columns), zeros(columns), int(rows), int(columns)];
+    suite.add("column_sums", "reduction", [columns.div_ceil(128), 1], [128, 1], Floats, arguments);
+    suite.add("arg_max", "reduction", [rows, 1], [64, 1], Exact, vec![bits(rows * columns), zeros(rows), int(columns)]);
+
+    let n = 768;
+    let arguments = vec![ints(n * n, 1000), zeros(n * n), int(n), int(100)];
+    suite.add("floyd_warshall", "streaming", [n / 32, n / 32], [32, 32], Exact, arguments);
+    let arguments = vec![ints(1000, 2000), bits(2000 * n), zeros(1000 * n), int(n)];
+    suite.add("embedding", "irregular", [1000, 1], [128, 1], Exact, arguments);
+
+    let (n, depth) = (20_000_u32, 16);
+    let grid = [n.div_ceil(256), 1];
+    let arguments = vec![ints(n * depth, n), unit(n * depth), unit(n), zeros(n), int(n), int(depth)];
+    suite.add("spmv_ell", "irregular", grid, block, Floats, arguments);
+    suite.add("collatz", "irregular", grid, block, Exact, vec![zeros(n), int(n)]);
+    suite.add("xtea", "integer", grid, block, Exact, vec![bits(2 * n), bits(4), int(n)]);
+
+    suite.add("haar", "barrier-heavy", [200, 1], block, Floats, vec![unit(200 * 512), zeros(200 * 512)]);
 }

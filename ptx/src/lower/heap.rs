@@ -46,9 +46,17 @@ fn pop(class: Val) -> Val {
 fn carve(class: Val) -> Val {
     let b = class.b;
     let (granules, end) = ((b.u64(1) << class) + 1, b.load(Space::Global, B64, field(b, offset_of!(Header, end))));
-    let start = order().update(B64, field(b, offset_of!(Header, unused)), |start| {
-        start.unless((start + granules).le_u(end), start + granules)
+    let unused = field(b, offset_of!(Header, unused));
+    // The first guess is a plain load: an atomic one would look like polling, and have the kernel's threads scheduled.
+    let expected = b.var(b.load(Space::Global, B64, unused));
+    b.repeat(|done| {
+        let start = b.get(expected);
+        b.jump_if(end.lt_u(start + granules), done);
+        let seen = b.update(AtomicOp::CompareExchange, Space::Global, unused, &[start, start + granules]);
+        b.set(expected, seen);
+        b.jump_if(seen.eq(start), done);
     });
+    let start = b.get(expected);
     (start + granules).le_u(end).select(start.resize(B32), 0)
 }
 
