@@ -130,8 +130,8 @@ fn the_coverage_table_is_current() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/ptx.md");
     let page = fs::read_to_string(path).unwrap();
     let current = [page.split(MARK).next().unwrap(), MARK, &ptx::coverage()].concat();
-    if env::var_os("BLESS").is_some() {
+    if env::var_os("ZLUDA_BLESS").is_some() {
         fs::write(path, &current).unwrap();
     }
-    assert!(fs::read_to_string(path).unwrap() == current, "run `BLESS=1 cargo test -p ptx`");
+    assert!(fs::read_to_string(path).unwrap() == current, "run `ZLUDA_BLESS=1 cargo test -p ptx`");
 }

@@ -49,3 +49,23 @@ CASE(elect_and_vector_atomics) {
     show("leaders", leaders.read());
     show("sums", sums.read());
 }
+
+struct alignas(16) Wide {
+    unsigned long long low, high;
+};
+
+// Each thread adds to both halves at once, and the last word keeps what an exchange found.
+__global__ void count_wide(Wide *cells) {
+    Wide seen = {}, expected;
+    do {
+        expected = seen;
+        seen = atomicCAS(cells, expected, Wide{expected.low + 1, expected.high + threadIdx.x});
+    } while (seen.low != expected.low || seen.high != expected.high);
+    if (blockIdx.x + threadIdx.x == 0) cells[2] = atomicExch(cells + 1, Wide{5, 6});
+}
+
+CASE(wide_atomics) {
+    Device<unsigned long long> cells(std::vector<unsigned long long>{0, 0, 3, 4, 0, 0});
+    count_wide<<<2, 40>>>((Wide *)cells.pointer);
+    show("cells", cells.read());
+}

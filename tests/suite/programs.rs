@@ -122,6 +122,7 @@ programs! {
     linked_cudart_12_debug: "linked", with_runtime_12, ["-G", "-arch=sm_80"];
     maths: "maths", new, [];
     mma: "mma", new, [];
+    rows: "rows", new, [];
     services: "services", new, [];
     services_debug: "services", new, ["-G"];
     sm90: "sm90", new, [];

@@ -23,7 +23,8 @@ pub struct Header {
     /// Bytes of records that threads asked for. What lies past `capacity` was dropped.
     pub used: u32,
     pub capacity: u32,
-    pub reserved: u32,
+    /// Held during a 128-bit atomic.
+    pub lock: u32,
 }
 
 impl Header {

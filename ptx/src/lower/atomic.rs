@@ -13,6 +13,7 @@ const MODIFIERS: &str = "global shared shared::cta relaxed acquire release acq_r
 
 pub const OPCODES: &[Opcode] = &[
     op("atom", 3..=5, TYPES, MODIFIERS, |i| i.write_vector(0, i.ty(), &modify(i, 1)?)),
+    op("atom", 3..=5, "b128", MODIFIERS, exchange_wide),
     op("red", 2..=3, TYPES, MODIFIERS, |i| modify(i, 0).map(drop)),
     op("membar", 0..=0, "", "cta gl sys", fence),
     op(
@@ -132,6 +133,21 @@ fn modify<'b>(i: &Ins<'b>, first: usize) -> Result<Vals<'b>> {
     }
     let one = if ty.is_float() { modify_float } else { modify_integer };
     operands.iter().zip(0..).map(|(&operand, index)| one(i, order, at(index), operand)).collect()
+}
+
+/// No device has 128-bit atomics, so they all take one lock.
+fn exchange_wide(i: &Ins) -> Result<()> {
+    let (b, (space, address), compares) = (i.b, i.address(1)?, i.require(&[("cas", true), ("exch", false)])?);
+    let (expected, replacement) = (i.read_vector(2, i.ty(), 1)?, i.read_vector(2 + usize::from(compares), i.ty(), 1)?);
+    let (order, locking) = (Order::of(i, space), Order::new(Space::Global, Scope::Device, true, true));
+    let lock = b.buffer(crate::Buffer::Services) + std::mem::offset_of!(crate::abi::services::Header, lock) as u64;
+    b.repeat(|held| b.jump_if(locking.apply(AtomicOp::Exchange, B32, lock, &[b.u32(1)]).eq(0), held));
+    let old = load(order, B64, 2, address);
+    b.when((old[0].eq(expected[0]) & old[1].eq(expected[1])) | u64::from(!compares), || {
+        store(order, address, &replacement)
+    });
+    locking.apply(AtomicOp::Exchange, B32, lock, &[b.u32(0)]);
+    i.write_vector(0, i.ty(), &old)
 }
 
 fn modify_integer<'b>(i: &Ins<'b>, order: Order, address: Val<'b>, operand: Val<'b>) -> Result<Val<'b>> {

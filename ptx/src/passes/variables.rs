@@ -67,8 +67,10 @@ fn place_parameters(
     }
     // Compilers assign most registers once, ahead of all their uses.
     let mut needs_merging = SecondaryMap::<Var, bool>::with_capacity(function.vars.len());
+    let mut last_read = SecondaryMap::<Var, u32>::with_capacity(function.vars.len());
     for (block, _, inst) in function.insts(&cfg.order) {
         if let Op::Get(var) = inst.op {
+            last_read[var] = cfg.position(block);
             needs_merging[var] |=
                 !matches!(writers[var][..], [only] if only != block && dominators.dominates(only, block));
         }
@@ -87,12 +89,13 @@ fn place_parameters(
         }
     }
 
+    let earliest = earliest_reachable(function, cfg);
     let mut merged = SecondaryMap::<Block, Vec<(Var, Value)>>::new();
     for (var, _) in needs_merging.iter().filter(|&(_, &needed)| needed) {
         let mut work = std::mem::take(&mut writers[var]);
         while let Some(block) = work.pop() {
             for &join in &frontiers[block] {
-                if merged[join].last().is_none_or(|&(last, _)| last != var) {
+                if earliest[join] <= last_read[var] && merged[join].last().is_none_or(|&(last, _)| last != var) {
                     merged[join].push((var, function.add_parameter(join, function.vars[var])));
                     work.push(join);
                 }
@@ -100,6 +103,18 @@ fn place_parameters(
         }
     }
     merged
+}
+
+/// The least position in the order that each block can lead to. A variable that is only read before it is dead there.
+fn earliest_reachable(function: &Function, cfg: &Cfg) -> SecondaryMap<Block, u32> {
+    let mut earliest = SecondaryMap::with_capacity(function.blocks.len());
+    let mut seen = vec![false; function.blocks.len()];
+    for &block in &cfg.order {
+        for from in flood(&mut seen, [block], |to| cfg.predecessors(to).iter().copied()) {
+            earliest[from] = cfg.position(block);
+        }
+    }
+    earliest
 }
 
 /// Passes every value that crosses between blocks through a variable, so that edges can be changed freely. The

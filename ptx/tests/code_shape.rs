@@ -1,0 +1,80 @@
+//! What the passes make of typical kernels, read from the IR. That the results are right is for the end-to-end tests.
+
+use ptx::{Launch, Module, Specialisation, Target};
+
+/// The IR of a kernel whose body has `%t`, the thread's number, and `%at`, the address of its word in the argument.
+fn ir(target: &str, body: &str) -> String {
+    let text = format!(
+        ".version 8.0\n.target sm_80\n.address_size 64\n.shared .align 4 .b8 tile[1024];
+        .entry k(.param .u64 data, .param .u32 count) {{
+            .reg .b32 %t, %n, %r<4>; .reg .b64 %data, %at, %a<2>; .reg .pred %p;
+            ld.param.u64 %data, [data]; ld.param.u32 %n, [count];
+            mov.u32 %t, %tid.x; mad.wide.s32 %at, %t, 4, %data;
+            {body}
+        }}"
+    );
+    let launch = Launch {
+        grid: [4, 1, 1],
+        block: [256, 1, 1],
+        dynamic_shared_bytes: 0,
+        parameters: &[0; 12],
+        stack_bytes: 1024,
+    };
+    let target = Target::named(target).unwrap();
+    Module::parse(text).unwrap().print_ir(0, &target, &launch, Specialisation::Tuned).unwrap()
+}
+
+/// The scheduler, alone among the forms, hides a thread's state from the back end.
+fn is_scheduled(body: &str) -> bool {
+    let ir = ir("bmg", body);
+    ir.contains("GroupSum") && ir.contains(", Zero")
+}
+
+#[test]
+fn ordinary_synchronisation_needs_no_scheduler() {
+    let early_exit = "setp.ge.u32 %p, %t, %n; @%p ret;
+        AGAIN: st.shared.u32 [tile], %t; bar.sync 0; sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra AGAIN;";
+    let lock_free_update = "ld.global.u32 %r0, [%data];
+        AGAIN: mul.lo.u32 %r1, %r0, 3; atom.global.cas.b32 %r2, [%data], %r0, %r1;
+        setp.ne.u32 %p, %r2, %r0; mov.u32 %r0, %r2; @%p bra AGAIN;";
+    let shuffles_by_warp = "setp.lt.u32 %p, %t, 64; @%p bra LOW;
+        shfl.sync.bfly.b32 %r0, %t, 1, 31, -1; bra JOIN; LOW: shfl.sync.bfly.b32 %r0, %t, 2, 31, -1;
+        JOIN: st.global.u32 [%at], %r0;";
+    let wait_for_same_lane = "mad.wide.u32 %a0, %n, 1024, %at;
+        POLL: ld.volatile.global.u32 %r0, [%a0]; setp.eq.u32 %p, %r0, 0; @%p bra POLL; st.volatile.global.u32 [%at], %r0;";
+    for body in [early_exit, lock_free_update, shuffles_by_warp, wait_for_same_lane] {
+        assert!(!is_scheduled(body), "{body}");
+    }
+}
+
+#[test]
+fn lanes_that_wait_for_each_other_are_scheduled() {
+    let lock = "SPIN: atom.global.cas.b32 %r0, [%data], 0, 1; setp.ne.u32 %p, %r0, 0; @%p bra SPIN;
+        atom.global.exch.b32 %r0, [%data], 0;";
+    let wait_for_neighbour = "POLL: ld.volatile.global.u32 %r0, [%at+-4]; setp.eq.u32 %p, %r0, 0; @%p bra POLL;
+        st.volatile.global.u32 [%at], %r0;";
+    for body in [lock, wait_for_neighbour] {
+        assert!(is_scheduled(body), "{body}");
+    }
+}
+
+#[test]
+fn a_generic_pointer_of_known_origin_goes_to_its_space() {
+    let ir =
+        ir("bmg", "cvta.shared.u64 %a0, tile; mad.wide.u32 %a0, %t, 4, %a0; ld.u32 %r0, [%a0]; st.u32 [%at], %r0;");
+    assert!(ir.contains("Load.Shared") && ir.contains("Store.Global") && !ir.contains("Branch"), "{ir}");
+}
+
+#[test]
+fn a_local_array_with_constant_indices_leaves_memory() {
+    let body =
+        ".local .align 8 .b8 pair[8]; st.local.v2.u32 [pair], {%t, %n}; ld.local.u16 %r0, [pair+6]; st.u32 [%at], %r0;";
+    assert!(!ir("bmg", body).contains(".Local"));
+}
+
+#[test]
+fn consecutive_addresses_are_whole_vectors_on_the_cpu() {
+    let ir = ir("cpu", "ld.global.u32 %r0, [%at]; shfl.sync.bfly.b32 %r0, %r0, 1, 31, -1; st.global.u32 [%at], %r0;");
+    let expected = ["Row(Load(Global))", "Row(Permute(0))", "Row(Store(Global))"];
+    assert!(expected.iter().all(|operation| ir.contains(operation)) && !ir.contains(".Global"), "{ir}");
+}
