@@ -1,5 +1,6 @@
 //! The benchmark. `docs/performance.md` describes the method.
 
+mod api;
 mod chart;
 mod cuda;
 mod gpu_code;

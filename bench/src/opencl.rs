@@ -49,6 +49,9 @@ functions! {
     fn clSetKernelArg(Handle, u32, usize, *const c_void) -> i32;
     fn clEnqueueNDRangeKernel(Handle, Handle, u32, *const usize, *const usize, *const usize, u32, Handle, Handle) -> i32;
     fn clEnqueueReadBuffer(Handle, Handle, u32, usize, usize, *mut u32, u32, Handle, Handle) -> i32;
+    fn clEnqueueWriteBuffer(Handle, Handle, u32, usize, usize, *const u32, u32, Handle, Handle) -> i32;
+    fn clEnqueueCopyBuffer(Handle, Handle, Handle, usize, usize, usize, u32, Handle, Handle) -> i32;
+    fn clEnqueueFillBuffer(Handle, Handle, *const u32, usize, usize, usize, u32, Handle, Handle) -> i32;
     fn clFinish(Handle) -> i32;
 }
 
@@ -103,8 +106,17 @@ impl OpenCl {
         }
     }
 
+    pub fn buffer(&self, words: &[u32]) -> Result<Buffer<'_>> {
+        let (bytes, data) = (size_of_val(words), words.as_ptr());
+        // SAFETY: the size is that of the data.
+        let handle = create("a buffer", |s| unsafe {
+            (self.cl.clCreateBuffer)(self.context, MEM_COPY_HOST_PTR, bytes, data, s)
+        })?;
+        Ok(Buffer { opencl: self, handle, bytes })
+    }
+
     pub fn prepare<'a>(&'a self, workload: &'a Workload, index_type: &str) -> Result<Twin<'a>> {
-        let Self { cl, context, .. } = self;
+        let cl = &self.cl;
         let (program, name) = (self.build(workload, index_type)?, CString::new(workload.name)?);
         let mut buffers = Vec::new();
         // SAFETY: the name ends in NUL, and each size is that of the data beside it.
@@ -114,10 +126,7 @@ impl OpenCl {
                 let status = match argument {
                     Argument::Scalar(word) => (cl.clSetKernelArg)(kernel, index, 4, std::ptr::from_ref(word).cast()),
                     Argument::Buffer(words) => {
-                        let (size, data) = (words.len() * 4, words.as_ptr());
-                        let buffer =
-                            create("a buffer", |s| (cl.clCreateBuffer)(*context, MEM_COPY_HOST_PTR, size, data, s))?;
-                        buffers.push(buffer);
+                        let buffer = buffers.push_mut(self.buffer(words)?).handle;
                         (cl.clSetKernelArg)(kernel, index, size_of::<Handle>(), (&raw const buffer).cast())
                     }
                 };
@@ -148,7 +157,7 @@ pub struct Twin<'a> {
     opencl: &'a OpenCl,
     workload: &'a Workload,
     kernel: Handle,
-    buffers: Vec<Handle>,
+    buffers: Vec<Buffer<'a>>,
 }
 
 impl Prepared for Twin<'_> {
@@ -170,14 +179,58 @@ impl Prepared for Twin<'_> {
     }
 
     fn buffers(&self) -> Result<Vec<Vec<u32>>> {
-        let OpenCl { cl, queue, .. } = self.opencl;
-        let read = |(&buffer, initial): (&Handle, &Vec<u32>)| {
-            let (mut words, size, none) = (vec![0; initial.len()], initial.len() * 4, null_mut());
-            // SAFETY: the read blocks, and its size is that of the buffer and of the vector.
-            let status =
-                unsafe { (cl.clEnqueueReadBuffer)(*queue, buffer, 1, 0, size, words.as_mut_ptr(), 0, none, none) };
-            check(status, "a read").map(|()| words)
+        let read = |buffer: &Buffer| {
+            let mut words = vec![0; buffer.bytes / 4];
+            buffer.read(&mut words).map(|()| words)
         };
-        self.buffers.iter().zip(self.workload.initial_buffers()).map(read).collect()
+        self.buffers.iter().map(read).collect()
+    }
+}
+
+/// Each method waits for its command.
+pub struct Buffer<'a> {
+    opencl: &'a OpenCl,
+    handle: Handle,
+    bytes: usize,
+}
+
+impl Buffer<'_> {
+    pub fn read(&self, words: &mut [u32]) -> Result<()> {
+        let (OpenCl { cl, queue, .. }, size, none) = (self.opencl, size_of_val(words), null_mut());
+        // SAFETY: the read blocks, and its size is that of the words.
+        check(
+            unsafe { (cl.clEnqueueReadBuffer)(*queue, self.handle, 1, 0, size, words.as_mut_ptr(), 0, none, none) },
+            "a read",
+        )
+    }
+
+    pub fn write(&self, words: &[u32]) -> Result<()> {
+        let (OpenCl { cl, queue, .. }, size, none) = (self.opencl, size_of_val(words), null_mut());
+        // SAFETY: the write blocks, and its size is that of the words.
+        check(
+            unsafe { (cl.clEnqueueWriteBuffer)(*queue, self.handle, 1, 0, size, words.as_ptr(), 0, none, none) },
+            "a write",
+        )
+    }
+
+    pub fn copy_to(&self, other: &Self) -> Result<()> {
+        let (OpenCl { cl, queue, .. }, none) = (self.opencl, null_mut());
+        // SAFETY: the handles are live.
+        unsafe {
+            check(
+                (cl.clEnqueueCopyBuffer)(*queue, self.handle, other.handle, 0, 0, self.bytes, 0, none, none),
+                "a copy",
+            )?;
+            check((cl.clFinish)(*queue), "waiting")
+        }
+    }
+
+    pub fn fill(&self, word: u32) -> Result<()> {
+        let (OpenCl { cl, queue, .. }, none) = (self.opencl, null_mut());
+        // SAFETY: the handles are live, and the pattern has four bytes.
+        unsafe {
+            check((cl.clEnqueueFillBuffer)(*queue, self.handle, &word, 4, 0, self.bytes, 0, none, none), "a fill")?;
+            check((cl.clFinish)(*queue), "waiting")
+        }
     }
 }

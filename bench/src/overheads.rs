@@ -38,6 +38,10 @@ pub fn measure(library: &Path, context: Context, opencl: &OpenCl, rounds: u32) -
     compare("The same, replayed from a graph", [replayed, native], each, "µs");
     compare("One launch and the wait for it", best_of(rounds * 10, [&|| ours.run(1), &|| twin.run(1)])?, 1e6, "µs");
 
+    for (label, times) in crate::api::measure(context, opencl, rounds)? {
+        compare(&label, times, 1e6, "µs");
+    }
+
     let (megabytes, times) = against_ptxas(library)?;
     compare(&format!("PTX to SPIR-V for a {megabytes:.1} MB Thrust module, against `ptxas`"), times, 1.0, "s");
 

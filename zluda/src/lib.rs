@@ -13,6 +13,7 @@ mod error;
 mod exit;
 mod graph;
 mod handle;
+mod logging;
 mod memory;
 mod nvml;
 mod os;

@@ -7,7 +7,7 @@
 
 use crate::abi::c_text;
 use crate::prelude::*;
-use crate::{driver, os, settings};
+use crate::{driver, logging, os, settings};
 use std::ffi::CStr;
 
 /// The oldest of NVIDIA's driver branches that runs CUDA 13 programs, which compare it with their minimum.
@@ -71,7 +71,7 @@ fn find(wanted: impl Fn(&ze::Properties) -> bool) -> Answer<Handle> {
 }
 
 fn start() -> Answer {
-    settings::start_logging();
+    logging::start();
     let search = || ze::Driver::find(settings::device_kind()).inspect_err(|cause| log::error!("{cause}")).ok();
     DEVICES.get_or_init(|| Some(os::on_own_thread(search).ok()??.devices)).as_ref().ok_or(NoDriver)?;
     USERS.fetch_add(1, Relaxed);

@@ -1,7 +1,6 @@
 //! The environment variables. `docs/configuration.md` describes them.
 
 use level_zero::DeviceKind;
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -62,13 +61,4 @@ fn read<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Opt
 
 fn switch(name: &str) -> bool {
     read(name, "0 or 1", |number| number.parse::<u32>().ok()).is_some_and(|number| number != 0)
-}
-
-pub fn start_logging() {
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    ONCE.call_once(|| {
-        env_logger::Builder::from_env(env_logger::Env::new().filter_or("ZLUDA_LOG", "warn"))
-            .format(|out, record| writeln!(out, "zluda: {}", record.args()))
-            .init();
-    });
 }

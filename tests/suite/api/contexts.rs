@@ -164,3 +164,13 @@ fn two_devices_copy_to_each_other() {
         expect!(ordinal, 1);
     });
 }
+
+#[test]
+fn the_last_detach_destroys() {
+    fresh(|| {
+        let (primary, created): (CUcontext, CUcontext) = (get!(cuCtxGetCurrent(_)), get!(cuCtxCreate_v2(_, 0, 0)));
+        expect!(get!(cuCtxAttach(_, 0)), created);
+        let detach = |_| (call!(cuCtxDetach(created)), get!(cuCtxGetCurrent(_)));
+        expect!([0; 2].map(detach), [(CUDA_SUCCESS, created), (CUDA_SUCCESS, primary)]);
+    });
+}

@@ -152,3 +152,21 @@ fn blocking_launches_report_their_own_failure() {
         expect!(launch(kernel("fail"), [ONE, ONE], 0, new_stream(), &[]), CUDA_ERROR_LAUNCH_FAILED);
     });
 }
+
+#[test]
+fn a_launch_can_be_put_together_call_by_call() {
+    fresh(|| {
+        let (add, mut address) = (kernel("add"), zeroed(4));
+        ok! {
+            cuFuncSetBlockShape(add, 4, 2, 1),
+            cuFuncSetSharedSize(add, 0),
+            cuParamSetv(add, 0, pointer(&mut address), 8),
+            cuParamSeti(add, 8, 10),
+            cuParamSetSize(add, 12),
+            cuLaunchGrid(add, 3, 2),
+            cuParamSeti(add, 8, 1),
+            cuLaunch(add),
+        }
+        expect!(word(address), 488);
+    });
+}

@@ -145,3 +145,29 @@ fn with_no_device_init_names_the_cure() {
         assert!(outcome.stderr.contains("`zluda setup`"), "{outcome}");
     }
 }
+
+#[test]
+fn errors_reach_the_log_and_its_callbacks() {
+    static HEARD: AtomicU32 = AtomicU32::new(0);
+    unsafe extern "C" fn hear(_: *mut c_void, level: CUlogLevel, _: *mut c_char, _: usize) {
+        HEARD.fetch_add((level == CU_LOG_LEVEL_ERROR).into(), SeqCst);
+    }
+    if ours() {
+        started(Isolated::default().env("ZLUDA_LOG", "off"), || {
+            let fail =
+                |name: &str| tests::context().load(&format!("{HEADER}.entry k() {{ mov.u32 {name}, 1; }}")).err();
+            fail("%early");
+            let (mut place, callback) =
+                (get!(cuLogsCurrent(_, 0)), get!(cuLogsRegisterCallback(Some(hear), null_mut(); _)));
+            fail("%late");
+            ok!(cuLogsUnregisterCallback(callback));
+            fail("%last");
+            let mut dump = || {
+                let (mut bytes, mut size) = ([0_u8; 4096], 4096);
+                ok!(cuLogsDumpToMemory(&mut place, bytes.as_mut_ptr().cast(), &mut size, 0));
+                ["%early", "%late", "%last"].map(|name| String::from_utf8_lossy(&bytes[..size]).contains(name))
+            };
+            expect!((dump(), dump(), HEARD.load(SeqCst)), ([false, true, true], [false; 3], 1));
+        });
+    }
+}

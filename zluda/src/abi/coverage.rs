@@ -24,7 +24,7 @@ const AREAS: [(&str, &str); 21] = [
     ("Streams", "Stream"),
     ("Events", "Event"),
     ("Devices", "cuDevice"),
-    ("Memory", "Mem Pointer"),
+    ("Memory", "cuMem Pointer"),
     ("Start-up, errors and logs", "cu"),
 ];
 

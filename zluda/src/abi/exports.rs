@@ -13,7 +13,7 @@ pub(super) fn enter(name: &str, needs_init: bool, body: &mut dyn FnMut() -> Resu
             crate::driver::devices()?;
             ensure(!current::IN_CALLBACK.get(), NotPermitted)?;
         } else {
-            crate::settings::start_logging();
+            crate::logging::start();
         }
         body()
     };

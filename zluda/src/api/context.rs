@@ -76,6 +76,19 @@ pub fn cuCtxDestroy_v2(handle: CUcontext) -> Result {
 }
 pub use cuCtxDestroy_v2 as cuCtxDestroy;
 
+pub fn cuCtxAttach(out: &mut CUcontext, flags: u32) -> Result {
+    let context = valid(flags == 0).and(current::any_context())?;
+    context.attachments.fetch_add(1, Relaxed);
+    *out = context.handle;
+    Ok(())
+}
+
+pub fn cuCtxDetach(context: Arc<Context>) -> Result {
+    ensure(current::handle() == Some(context.handle), InvalidContext)?;
+    let detached = context.attachments.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
+    detached.map_or_else(|_| cuCtxDestroy_v2(context.handle), |_| Ok(()))
+}
+
 /// NVIDIA's runtime makes a primary context current, and asks about it, before it is active.
 fn device_of(handle: CUcontext) -> Result<&'static Device> {
     Primary::device_of(handle).map_or_else(|| Context::find(handle).map(|context| context.device), Ok)

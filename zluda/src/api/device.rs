@@ -1,6 +1,6 @@
 //! Devices.
 
-use crate::abi::c_text;
+use crate::abi::{c_text, slice, slice_mut};
 use crate::driver::devices;
 use crate::prelude::*;
 use crate::settings::settings;
@@ -78,4 +78,33 @@ pub fn cuDeviceGetP2PAttribute(
 
 pub fn cuDeviceGetExecAffinitySupport(supported: &mut i32, kind: CUexecAffinityType, _: &Device) -> Result {
     valid(kind < CU_EXEC_AFFINITY_TYPE_MAX).map(|()| *supported = 0)
+}
+
+unsafe fn atomic_capabilities(out: *mut u32, operations: *const CUatomicOperation, count: u32, native: bool) -> Result {
+    let all = CU_ATOMIC_CAPABILITY_SIGNED | CU_ATOMIC_CAPABILITY_UNSIGNED | CU_ATOMIC_CAPABILITY_REDUCTION;
+    let all = all | CU_ATOMIC_CAPABILITY_SCALAR_32 | CU_ATOMIC_CAPABILITY_SCALAR_64;
+    let (out, operations) = unsafe { (slice_mut(out, count as usize)?, slice(operations, count as usize)?) };
+    valid(count > 0 && operations.iter().all(|&operation| operation < CU_ATOMIC_OPERATION_MAX))?;
+    out.fill(if native { all } else { 0 });
+    Ok(())
+}
+
+pub unsafe fn cuDeviceGetHostAtomicCapabilities(
+    out: *mut u32,
+    operations: *const CUatomicOperation,
+    count: u32,
+    device: &Device,
+) -> Result {
+    unsafe { atomic_capabilities(out, operations, count, device.properties().host_atomics) }
+}
+
+pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
+    out: *mut u32,
+    operations: *const CUatomicOperation,
+    count: u32,
+    from: &Device,
+    to: &Device,
+) -> Result {
+    ensure(from.ordinal != to.ordinal, InvalidDevice)?;
+    unsafe { atomic_capabilities(out, operations, count, false) }
 }

@@ -26,8 +26,12 @@ unsafe fn launch(
     extra: *mut *mut c_void,
 ) -> Result {
     let function = Function::resolve(function, || Ok(stream.context.clone()))?;
-    ensure(function.context.id == stream.context.id, InvalidHandle)?;
-    stream.enqueue(Work::Launch(unsafe { prepare(function, shape, pointers, extra) }?))
+    start(unsafe { prepare(function, shape, pointers, extra) }?, stream)
+}
+
+pub(super) fn start(launch: Launch, stream: &Stream) -> Result {
+    ensure(launch.function.context.id == stream.context.id, InvalidHandle)?;
+    stream.enqueue(Work::Launch(launch))
 }
 
 pub unsafe fn cuLaunchKernel(

@@ -4,6 +4,7 @@ use super::{Kernel, Program};
 use crate::handle::object;
 use crate::memory::{Allocation, Block, Kind};
 use crate::prelude::*;
+use crate::work::Shape;
 use rustc_hash::FxHashMap;
 use std::ffi::CStr;
 use std::ops::Deref;
@@ -60,6 +61,8 @@ pub struct Function {
     pub context: Arc<Context>,
     pub kernel: Arc<Kernel>,
     pub variables: Option<Arc<Variables>>,
+    /// What the calls from before `cuLaunchKernel` have said about the next launch.
+    pub next_launch: Mutex<(Shape, Vec<u8>)>,
 }
 object!(Function, CUfunction, InvalidHandle);
 
@@ -93,7 +96,15 @@ impl Module {
         let new = || {
             let (context, variables) = (self.context.clone(), self.variables.clone());
             let kernel = self.program.kernel(index, context.device);
-            Function { handle: unique(), module: self.handle, context, kernel, variables }.register()
+            Function {
+                handle: unique(),
+                module: self.handle,
+                context,
+                kernel,
+                variables,
+                next_launch: Mutex::default(),
+            }
+            .register()
         };
         self.functions.write().entry(index).or_insert_with(new).clone()
     }

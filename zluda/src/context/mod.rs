@@ -51,6 +51,8 @@ pub struct Context {
     pub id: usize,
     pub device: &'static Device,
     pub flags: AtomicU32,
+    /// From `cuCtxAttach`, beyond the creator's.
+    pub attachments: AtomicU32,
     pub health: Arc<Health>,
     /// The legacy stream comes first. A destroyed stream stays until its work has ended.
     pub streams: RwLock<Vec<Arc<Stream>>>,
@@ -69,6 +71,7 @@ impl Context {
             id: unique(),
             device,
             flags: flags.into(),
+            attachments: 0.into(),
             health: Arc::default(),
             streams: RwLock::default(),
             services: Services::default(),

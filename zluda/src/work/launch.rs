@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 /// A kernel's parameters, packed. Nearly all fit without allocating.
 pub type Parameters = SmallVec<[u8; 512]>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Shape {
     pub grid: [u32; 3],
     pub block: [u32; 3],
