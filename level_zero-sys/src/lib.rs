@@ -9,6 +9,11 @@ mod generated {
 pub use core::ffi::{c_char, c_void};
 pub use generated::types::*;
 
+/// Ours. A driver that lists it takes the build option [`STEP_BOUND_OPTION`].
+pub const STEP_BOUND_EXTENSION: &str = "ZLUDA_step_bound";
+/// Followed by a number: each work-item ends after about that many operations, and waits for nothing outside its group.
+pub const STEP_BOUND_OPTION: &str = "-zluda-step-bound=";
+
 macro_rules! declare_api {
     ($($table:ident { $(fn $name:ident($($parameter:ident: $type:ty),*) $place:tt;)* })*) => {
         /// The functions of a loader, or of a driver that is opened directly.

@@ -7,16 +7,21 @@ use crate::module::Kernel;
 use crate::opencl::{Completion, check, cl, create, runtime};
 use crate::{Result, destroy, into_handle, object, put, strict};
 use level_zero_sys::*;
-use opencl_sys::{cl_command_queue, cl_event};
+use opencl_sys::{CL_QUEUE_PROPERTIES, CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL, cl_command_queue, cl_event};
 use parking_lot::Mutex;
 use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
 
 pub const MAX_PATTERN_BYTES: usize = 16;
-/// On an idle list, moving this much at once takes less time than waking a worker.
-const INLINE_BYTES: usize = 256 << 10;
+/// An idle list does small jobs on the caller's thread, since handing them over would be much of their cost: moving up
+/// to this many bytes, and kernels whose work-items together take at most this many steps.
+const INLINE_BYTES: usize = 1 << 20;
+const INLINE_WORK: usize = 1 << 18;
 
 struct CommandList {
     queue: cl_command_queue,
+    /// It runs a kernel before the call that enqueues it returns.
+    inline_queue: OnceLock<cl_command_queue>,
     in_order: bool,
     state: Mutex<State>,
 }
@@ -33,8 +38,18 @@ struct State {
 
 impl Drop for CommandList {
     fn drop(&mut self) {
-        unsafe { (cl().clReleaseCommandQueue)(self.queue) };
+        self.inline_queue
+            .get()
+            .into_iter()
+            .chain([&self.queue])
+            .for_each(|&queue| _ = unsafe { (cl().clReleaseCommandQueue)(queue) });
     }
+}
+
+fn new_queue(properties: u64) -> Result<cl_command_queue> {
+    let (context, device, properties) =
+        (runtime().context, runtime().device, [CL_QUEUE_PROPERTIES.into(), properties, 0]);
+    create(|status| unsafe { (cl().clCreateCommandQueueWithProperties)(context, device, properties.as_ptr(), status) })
 }
 
 /// The event that a command signals, and those that it waits for.
@@ -97,7 +112,7 @@ impl CommandList {
             // SAFETY: the runtime passes its copy of the closure's bytes.
             unsafe { task.cast::<F>().read_unaligned()() }
         }
-        if bytes <= INLINE_BYTES && strict::gpu().is_none() && state.is_idle() {
+        if state.may_run_inline(bytes <= INLINE_BYTES) {
             task();
             return Ok(());
         }
@@ -114,9 +129,11 @@ impl State {
         check(enqueue(&mut event)).map(|()| self.last = Some(Completion(event)))
     }
 
-    fn is_idle(&mut self) -> bool {
-        self.last.take_if(|last| last.has_happened());
-        self.last.is_none()
+    /// The strict driver runs nothing early, so that callers who forget to wait find out.
+    fn may_run_inline(&mut self, is_small: bool) -> bool {
+        let wanted = is_small && strict::gpu().is_none();
+        self.last.take_if(|last| wanted && last.has_happened());
+        wanted && self.last.is_none()
     }
 }
 
@@ -130,9 +147,8 @@ pub unsafe fn zeCommandListCreateImmediate(
     if in_order && limits().api_version < ZE_API_VERSION_1_7 {
         return Err(ZE_RESULT_ERROR_INVALID_ENUMERATION);
     }
-    let (context, device) = (runtime().context, runtime().device);
-    let queue = create(|status| unsafe { (cl().clCreateCommandQueueWithProperties)(context, device, null(), status) })?;
-    unsafe { put(out, into_handle(CommandList { queue, in_order, state: Mutex::default() })) }
+    let list = CommandList { queue: new_queue(0)?, inline_queue: OnceLock::new(), in_order, state: Mutex::default() };
+    unsafe { put(out, into_handle(list)) }
 }
 
 pub unsafe fn zeCommandListDestroy(list: ze_command_list_handle_t) -> Result {
@@ -288,21 +304,19 @@ pub unsafe fn zeCommandListAppendLaunchKernel(
     let local = kernel.group_size.map(|size| size as usize);
     let counts = [groups.groupCountX, groups.groupCountY, groups.groupCountZ];
     let global: [usize; 3] = std::array::from_fn(|axis| counts[axis] as usize * local[axis]);
+    let enqueue = |queue, out| unsafe {
+        (cl().clEnqueueNDRangeKernel)(queue, kernel.kernel, 3, null(), global.as_ptr(), local.as_ptr(), 0, null(), out)
+    };
     let launch = |state: &mut State| {
         state.watch.get_or_insert_with(Watch::start);
-        state.enqueue(|out| unsafe {
-            (cl().clEnqueueNDRangeKernel)(
-                list.queue,
-                kernel.kernel,
-                3,
-                null(),
-                global.as_ptr(),
-                local.as_ptr(),
-                0,
-                null(),
-                out,
-            )
-        })
+        if state.may_run_inline(global.into_iter().fold(kernel.work as usize, usize::saturating_mul) <= INLINE_WORK) {
+            let queue = list
+                .inline_queue
+                .get()
+                .map_or_else(|| new_queue(CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL), |it| Ok(*it))?;
+            return check(enqueue(*list.inline_queue.get_or_init(|| queue), null_mut()));
+        }
+        state.enqueue(|out| enqueue(list.queue, out))
     };
     let uses = kernel.arguments.iter().filter_map(|argument| argument.bits).chain([handle.0]);
     unsafe { list.append_work(Order(signal, wait_count, waits), uses, launch) }

@@ -129,6 +129,7 @@ pub unsafe fn zeDriverGetExtensionProperties(
         "ZE_extension_device_ip_version",
         "ZE_extension_external_memmap_sysmem",
         "ZE_experimental_relaxed_allocation_limits",
+        STEP_BOUND_EXTENSION,
     ];
     let all = names.map(|name| ze_driver_extension_properties_t { name: c_text(name), version: 0x10000 });
     unsafe { put_list(count, extensions, &all) }

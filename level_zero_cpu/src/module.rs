@@ -11,8 +11,8 @@ use parking_lot::RwLock;
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 
-/// A native binary is the required sub-group size in one byte, then the runtime's binary. Change this with the layout.
-pub const BINARY_FORMAT: u32 = 1;
+/// A native binary is a module's two numbers, then the runtime's binary. Change this with the layout.
+pub const BINARY_FORMAT: u32 = 2;
 
 /// Without this, sub-group barriers act on the whole group and some atomics fail to link.
 const OPTIONS: &CStr = c"-cl-std=CL3.0";
@@ -31,7 +31,9 @@ unsafe extern "C" {
 struct Module {
     program: cl_program,
     /// The largest that its kernels require, or zero.
-    sub_group_size: u8,
+    sub_group_size: u32,
+    /// From [`STEP_BOUND_OPTION`], or the maximum.
+    work: u32,
 }
 
 impl Drop for Module {
@@ -54,8 +56,10 @@ impl Module {
         let program = create(|status| unsafe {
             (cl().clCreateProgramWithIL)(runtime().context, code.as_ptr(), code.len(), status)
         })?;
-        let sub_group_size = preamble.sub_group_sizes.iter().map(|(_, size)| *size as u8).max().unwrap_or(0);
-        let module = Self { program, sub_group_size }.build(log);
+        let sub_group_size = preamble.sub_group_sizes.iter().map(|(_, size)| *size).max().unwrap_or(0);
+        let bound = options.split(' ').find_map(|option| option.strip_prefix(STEP_BOUND_OPTION)?.parse().ok());
+        let work = bound.unwrap_or(u32::MAX);
+        let module = Self { program, sub_group_size, work }.build(log);
         atexit(retire_compiler);
         let module = module?;
         // A kernel that the vectoriser gave up on still builds, but with sub-groups of one.
@@ -71,12 +75,13 @@ impl Module {
     }
 
     fn from_binary(code: &[u8], log: &mut String) -> Result<Self> {
-        let (&sub_group_size, binary) = code.split_first().ok_or(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY)?;
+        let (numbers, binary) = code.split_first_chunk::<8>().ok_or(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY)?;
+        let [sub_group_size, work] = [0, 1].map(|index| u32::from_le_bytes(numbers.as_chunks().0[index]));
         let opencl::Runtime { cl, device, context } = runtime();
         let program = create(|status| unsafe {
             (cl.clCreateProgramWithBinary)(*context, 1, device, &binary.len(), &binary.as_ptr(), null_mut(), status)
         })?;
-        Self { program, sub_group_size }.build(log)
+        Self { program, sub_group_size, work }.build(log)
     }
 
     fn binary_bytes(&self) -> Result<usize> {
@@ -124,8 +129,9 @@ pub unsafe fn zeModuleDestroy(module: ze_module_handle_t) -> Result {
 pub unsafe fn zeModuleGetNativeBinary(module: ze_module_handle_t, size: *mut usize, out: *mut u8) -> Result {
     unsafe {
         let module = object::<Module>(module);
-        let mut binary = vec![module.sub_group_size; 1 + module.binary_bytes()?];
-        let mut start = binary[1..].as_mut_ptr();
+        let mut binary = [module.sub_group_size, module.work].map(u32::to_le_bytes).concat();
+        binary.resize(8 + module.binary_bytes()?, 0);
+        let mut start = binary[8..].as_mut_ptr();
         let (bytes, place) = (size_of_val(&start), (&raw mut start).cast());
         check((cl().clGetProgramInfo)(module.program, CL_PROGRAM_BINARIES, bytes, place, null_mut()))?;
         put_list(size, out, &binary)
@@ -159,6 +165,7 @@ pub struct Kernel {
     pub arguments: Vec<Argument>,
     pub group_size: [u32; 3],
     pub indirect_access: ze_kernel_indirect_access_flags_t,
+    pub work: u32,
     sub_group_size: u32,
     guarded: Option<Guarded>,
 }
@@ -191,7 +198,8 @@ pub unsafe fn zeKernelCreate(
             arguments: Vec::new(),
             group_size: [1; 3],
             indirect_access: 0,
-            sub_group_size: module.sub_group_size.max(1).into(),
+            sub_group_size: module.sub_group_size.max(1),
+            work: module.work,
             guarded: None,
         };
         let mut entry = 0;

@@ -31,7 +31,7 @@ functions! {
     clGetDeviceIDs(cl_platform_id, cl_device_type, u32, *mut cl_device_id, *mut u32) -> i32;
     clGetDeviceInfo(cl_device_id, u32, usize, *mut c_void, *mut usize) -> i32;
     clCreateContext(Unused, u32, *const cl_device_id, Unused, Unused, *mut i32) -> cl_context;
-    clCreateCommandQueueWithProperties(cl_context, cl_device_id, Unused, *mut i32) -> cl_command_queue;
+    clCreateCommandQueueWithProperties(cl_context, cl_device_id, *const u64, *mut i32) -> cl_command_queue;
     clReleaseCommandQueue(cl_command_queue) -> i32;
     clFinish(cl_command_queue) -> i32;
     clCreateProgramWithIL(cl_context, *const u8, usize, *mut i32) -> cl_program;

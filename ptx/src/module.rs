@@ -39,6 +39,8 @@ pub struct Resources {
     pub const_bytes: u32,
     /// An estimate for each thread, within what a block of the kernel's largest size allows.
     pub registers: u32,
+    /// For a kernel without loops, about the most operations that a thread executes.
+    pub steps: Option<u32>,
 }
 
 /// Loading checks the syntax, names and operand counts of everything, and the operands' types in kernels of up to this
@@ -118,11 +120,14 @@ impl Module {
             let registers = declared.map_or(0, |function| {
                 (function.register_count / 4 + 8).min(function.max_registers.unwrap_or(u32::MAX))
             });
+            let cfg = ir::Cfg::new(&function);
+            let loops = cfg.order.iter().any(|&block| cfg.is_loop_header(block));
             Ok(Resources {
                 static_shared_bytes: function.shared_bytes as u32,
                 local_bytes: declared_local.map(|variable| variable.size).sum::<u64>().min(limits::LOCAL_BYTES) as u32,
                 const_bytes: self.data.const_bytes as u32,
                 registers: registers.min(room).min(64),
+                steps: (!loops).then_some(function.values.len() as u32),
             })
         };
         resources.get_or_init(|| self.naming(kernel, measure)).clone()

@@ -176,3 +176,17 @@ fn a_stream_can_wait_for_a_value() {
         expect!((word(address), words(flag)), (12, [6, 9]));
     });
 }
+
+#[test]
+fn a_launch_returns_while_its_kernel_runs() {
+    fresh(|| {
+        let (stream, pinned): (_, *mut c_void) = (new_stream(), get!(cuMemAllocHost_v2(_, 4)));
+        // Having counted itself, the one block waits for a count of one.
+        host_word(pinned as u64).store(u32::MAX, SeqCst);
+        expect!(launch(kernel("meet"), [ONE, ONE], 0, stream, &[&(pinned as u64)]), CUDA_SUCCESS);
+        expect!(eventually(|| host_word(pinned as u64).load(SeqCst) == 0), true);
+        statuses!(cuStreamQuery(stream) => CUDA_ERROR_NOT_READY);
+        host_word(pinned as u64).store(1, SeqCst);
+        ok!(cuStreamSynchronize(stream));
+    });
+}

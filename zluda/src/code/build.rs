@@ -5,6 +5,7 @@ use crate::prelude::*;
 use crate::settings::settings;
 use std::ffi::CString;
 use std::time::Instant;
+use ze::sys::{STEP_BOUND_EXTENSION, STEP_BOUND_OPTION};
 
 pub struct Compiled {
     pub variant: ptx::Variant,
@@ -12,11 +13,13 @@ pub struct Compiled {
     pub kernel: Mutex<ze::Kernel>,
 }
 
+/// `steps` bounds what one thread executes.
 pub fn build(
     device: &Device,
     name: &str,
     mut variant: ptx::Variant,
     launch: &ptx::Launch,
+    steps: Option<u32>,
 ) -> std::result::Result<Compiled, LoadError> {
     let failure = |code, cause: &str| LoadError { code, message: format!("kernel {name}: {cause}") };
     let words = std::mem::take(&mut variant.spirv);
@@ -27,7 +30,12 @@ pub fn build(
         });
         saved.unwrap_or_else(|error| log::warn!("cannot write to {}: {error}", folder.display()));
     }
-    let options = options(device.properties(), &variant).map_err(|cause| failure(NotSupported, cause))?;
+    let mut options = options(device.properties(), &variant).map_err(|cause| failure(NotSupported, cause))?;
+    let group_size: u32 = variant.dispatch(launch).group_size.iter().product();
+    if let Some(steps) = steps.filter(|_| device.ze_context.driver.has_extension(STEP_BOUND_EXTENSION)) {
+        let threads_per_item = launch.block.iter().product::<u32>().div_ceil(group_size);
+        options += &format!(" {STEP_BOUND_OPTION}{}", steps.saturating_mul(threads_per_item).max(1));
+    }
     let entry = CString::new(&*variant.entry).unwrap_or_default();
     let load = |code| ze::Kernel::build(&device.ze_context, &device.ze, code, &entry);
     let compile = |options: &str| {
@@ -64,7 +72,7 @@ pub fn build(
     let mut kernel = compile(&options)?;
     if kernel.spill_bytes > 0 {
         // Twice the registers for half the threads, which may no longer be enough for the largest group.
-        let largest_group = variant.dispatch(launch).group_size.iter().product::<u32>().max(kernel.max_group_size);
+        let largest_group = group_size.max(kernel.max_group_size);
         let roomy = compile(&format!("{options} -ze-opt-large-register-file")).ok();
         if let Some(roomy) =
             roomy.filter(|it| it.spill_bytes < kernel.spill_bytes && it.max_group_size >= largest_group)

@@ -99,12 +99,13 @@ impl Kernel {
     fn compile(&self, launch: &ptx::Launch) -> std::result::Result<Compiled, LoadError> {
         let (target, name) = (&self.device.target, &self.signature().name);
         let tuned = self.variants.read().len() < MAX_TUNED_VARIANTS;
+        let steps = self.resources()?.steps.filter(|_| tuned);
         let mut keys = (0..CACHE_SLOTS).map(|slot| self.cache_key((target, tuned.then_some(launch.block), slot)));
         let mut vacant = None;
         for key in keys.clone() {
             match cache::load::<ptx::Variant>(key) {
                 Some(variant) if !variant.accepts(launch) => {}
-                cached => match cached.map(|variant| build::build(self.device, name, variant, launch)) {
+                cached => match cached.map(|variant| build::build(self.device, name, variant, launch, steps)) {
                     Some(Ok(code)) => return Ok(code),
                     _ => _ = vacant.get_or_insert(key),
                 },
@@ -117,7 +118,7 @@ impl Kernel {
         };
         let key = vacant.or(keys.next_back());
         let build = |variant: ptx::Variant| {
-            build::build(self.device, name, variant.clone(), launch)
+            build::build(self.device, name, variant.clone(), launch, steps)
                 .inspect(|_| key.into_iter().for_each(|key| cache::store(key, &variant)))
         };
         if tuned {

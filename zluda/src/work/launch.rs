@@ -9,7 +9,7 @@ use ptx::{ArgumentValue, Buffer};
 use smallvec::SmallVec;
 
 /// A kernel's parameters, packed. Nearly all fit without allocating.
-pub type Parameters = SmallVec<[u8; 512]>;
+pub type Parameters = SmallVec<[u8; 256]>;
 
 #[derive(Clone, Copy, Default)]
 pub struct Shape {
