@@ -25,6 +25,7 @@ pub fn describe() {
     }
     match Driver::find(Some(DeviceKind::Gpu)) {
         Ok(driver) => describe_driver(&driver),
+        Err(cause) if cfg!(windows) => println!("- {cause}\n- Both come with Intel's graphics driver."),
         Err(cause) => println!(
             "- {cause}\n- The packages are `libze1` and `libze-intel-gpu1` on Debian and Ubuntu, `intel-level-zero` on \
              Fedora and `intel-compute-runtime` on Arch."
