@@ -80,7 +80,10 @@ pub fn start() -> Result {
         let path = installed.into_iter().chain(os::system_runtimes()).find(|path| path.exists());
         let opened = os::keeping_signal_handlers(|| Runtime::open(path.clone().unwrap_or(os::RUNTIME_LIBRARY.into())));
         if let (Err(cause), Some(path)) = (&opened, path) {
-            eprintln!("zluda: cannot use {}: {cause}", path.display());
+            // The runtime finds its own files by splitting /proc/self/maps at spaces.
+            let has_space = cfg!(unix) && path.canonicalize().is_ok_and(|real| real.to_string_lossy().contains(' '));
+            let hint = if has_space { "; it needs a path without spaces, which XDG_DATA_HOME can give it" } else { "" };
+            eprintln!("zluda: cannot use {}: {cause}{hint}", path.display());
         }
         opened.ok()
     };

@@ -51,7 +51,7 @@ pub fn cargo_install() -> Result<()> {
 }
 
 fn home() -> Result<TempDir> {
-    Ok(tempfile::Builder::new().prefix("a home ").tempdir()?)
+    Ok(tempfile::Builder::new().prefix("zluda-home-").tempdir()?)
 }
 
 struct User<'a> {
