@@ -16,6 +16,7 @@ pub const BINARY_FORMAT: u32 = 2;
 
 /// Without this, sub-group barriers act on the whole group and some atomics fail to link.
 const OPTIONS: &CStr = c"-cl-std=CL3.0";
+const FLUSHING_OPTIONS: &CStr = c"-cl-std=CL3.0 -cl-denorms-are-zero";
 
 /// A build makes static objects in the runtime, whose destructors come before the application's earlier exit handlers.
 static COMPILER_IS_INTACT: RwLock<bool> = RwLock::new(true);
@@ -59,7 +60,9 @@ impl Module {
         let sub_group_size = preamble.sub_group_sizes.iter().map(|(_, size)| *size).max().unwrap_or(0);
         let bound = options.split(' ').find_map(|option| option.strip_prefix(STEP_BOUND_OPTION)?.parse().ok());
         let work = bound.unwrap_or(u32::MAX);
-        let module = Self { program, sub_group_size, work }.build(log);
+        let flushes = options.contains("-ze-denorms-are-zero");
+        let module =
+            Self { program, sub_group_size, work }.build(if flushes { FLUSHING_OPTIONS } else { OPTIONS }, log);
         atexit(retire_compiler);
         let module = module?;
         // A kernel that the vectoriser gave up on still builds, but with sub-groups of one.
@@ -81,7 +84,7 @@ impl Module {
         let program = create(|status| unsafe {
             (cl.clCreateProgramWithBinary)(*context, 1, device, &binary.len(), &binary.as_ptr(), null_mut(), status)
         })?;
-        Self { program, sub_group_size, work }.build(log)
+        Self { program, sub_group_size, work }.build(OPTIONS, log)
     }
 
     fn binary_bytes(&self) -> Result<usize> {
@@ -90,9 +93,9 @@ impl Module {
         })
     }
 
-    fn build(self, log: &mut String) -> Result<Self> {
+    fn build(self, options: &CStr, log: &mut String) -> Result<Self> {
         let device = runtime().device;
-        let status = unsafe { (cl().clBuildProgram)(self.program, 1, &device, OPTIONS.as_ptr(), null(), null()) };
+        let status = unsafe { (cl().clBuildProgram)(self.program, 1, &device, options.as_ptr(), null(), null()) };
         *log = opencl::text(|size, place, needed| unsafe {
             (cl().clGetProgramBuildInfo)(self.program, device, CL_PROGRAM_BUILD_LOG, size, place, needed)
         })?;

@@ -86,6 +86,8 @@ pub struct Variant {
     pub sub_group_size: Option<u32>,
     /// Whether the code has f64 arithmetic, which some devices emulate only on request.
     pub uses_f64: bool,
+    /// Whether it must be built in the target's [flush mode](crate::Target::flush_mode).
+    pub flushes_subnormals: bool,
     pub(crate) mapping: Mapping,
     /// Where dynamic shared memory starts.
     pub(crate) shared_bytes: u32,

@@ -153,6 +153,7 @@ impl Module {
                 arguments,
                 sub_group_size: mapping.sub_group_size,
                 uses_f64,
+                flushes_subnormals: function.flushes_subnormals,
                 mapping,
                 shared_bytes,
                 stack_bytes,

@@ -22,6 +22,8 @@ pub struct Target {
     pub accurate_native_math: bool,
     /// Whether `SPV_EXT_shader_atomic_float_add` is available for f32.
     pub atomic_float_add: bool,
+    /// Whether code can be built to flush all subnormals exactly as `.ftz` does.
+    pub flush_mode: bool,
     /// Whether `SPV_KHR_shader_clock` is available.
     pub clock: bool,
     pub work_items: WorkItems,
@@ -37,6 +39,7 @@ impl Target {
         max_argument_bytes: 2048,
         accurate_native_math: true,
         atomic_float_add: true,
+        flush_mode: false,
         clock: true,
         work_items: WorkItems::Lanes,
     };
@@ -53,6 +56,7 @@ impl Target {
                 max_shared_bytes: 256 << 10,
                 max_argument_bytes: 3840,
                 accurate_native_math: false,
+                flush_mode: true,
                 work_items: WorkItems::Looped,
                 ..Self::XE2
             },

@@ -42,7 +42,9 @@ fn ordinary_synchronisation_needs_no_scheduler() {
         JOIN: st.global.u32 [%at], %r0;";
     let wait_for_same_lane = "mad.wide.u32 %a0, %n, 1024, %at;
         POLL: ld.volatile.global.u32 %r0, [%a0]; setp.eq.u32 %p, %r0, 0; @%p bra POLL; st.volatile.global.u32 [%at], %r0;";
-    for body in [early_exit, lock_free_update, shuffles_by_warp, wait_for_same_lane] {
+    let refill = "AGAIN: add.u32 %n, %n, 1; st.volatile.shared.u32 [tile], %n; ld.volatile.shared.u32 %r0, [tile];
+        setp.lt.u32 %p, %r0, 99; @%p bra AGAIN;";
+    for body in [refill, early_exit, lock_free_update, shuffles_by_warp, wait_for_same_lane] {
         assert!(!is_scheduled(body), "{body}");
     }
 }

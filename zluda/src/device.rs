@@ -168,6 +168,8 @@ fn target_for(device: &ze::Properties) -> Target {
         max_shared_bytes: device.max_shared_bytes,
         max_argument_bytes: device.max_argument_bytes,
         accurate_native_math: !is_loop,
+        // A GPU has such a mode too, but nobody has checked what it does at the smallest normal.
+        flush_mode: is_loop,
         atomic_float_add: device.atomic_float_add,
         // Level Zero lists no SPIR-V extensions. Compilers that take SPIR-V 1.4 have this one.
         clock: device.spirv_version >= 4,

@@ -53,12 +53,14 @@ impl Finder<'_> {
         let mut changing: FxHashSet<Value> =
             blocks.iter().flat_map(|&block| &function.blocks[block].parameters).copied().collect();
         let (mut polls, mut seen, mut has_barrier) = (Vec::new(), FxHashSet::default(), false);
+        let moves_itself = self.writes_shared_each_round(header, is_inside);
         for (block, value, inst) in function.insts(&blocks) {
             let changes = |arg: &Value| changing.contains(arg);
             match inst.op {
                 Op::Barrier(_) if !inst.args.iter().any(changes) && self.dominates_latches(block, header) => {
                     has_barrier = true;
                 }
+                Op::Atomic(Atomic { op: AtomicOp::Load, space: Space::Shared, .. }) if moves_itself => {}
                 // A compare-and-swap that expects what it last saw does not wait: some thread always succeeds.
                 Op::Atomic(atomic) if polls_with(function, inst) && !inst.args.iter().take(3).any(changes) => {
                     polls.push((block, atomic.space, atomic.op == AtomicOp::Load && self.stays_in_lane(inst)));
@@ -129,6 +131,18 @@ impl Finder<'_> {
                 .iter()
                 .all(|term| is_lane(term) || matches!(function[term.0].op, Op::Input(Input::Argument(_))))
             && writes.all(|written| written.is_some_and(|written| written == polled || !shares_array(&written)))
+    }
+
+    /// Such a loop moves itself on, as warps that fill and scan a buffer together do.
+    fn writes_shared_each_round(&self, header: Block, is_inside: impl Fn(Block) -> bool) -> bool {
+        let is_write = |op| matches!(op, Op::Atomic(Atomic { op: AtomicOp::Store, space: Space::Shared, .. }));
+        let (mut reached, mut work) = (FxHashSet::default(), vec![header]);
+        while let Some(block) = work.pop() {
+            if !self.function.insts(&[block]).any(|(.., inst)| is_write(inst.op)) {
+                work.extend(self.function.successors(block).filter(|&next| is_inside(next) && reached.insert(next)));
+            }
+        }
+        !reached.contains(&header)
     }
 
     fn dominates_latches(&self, block: Block, header: Block) -> bool {

@@ -119,6 +119,9 @@ impl<'b> Frame<'b> {
         let b = self.lowering.b;
         let mnemonic = &self.lowering.request.program.mnemonics[self.id.unit as usize][instruction.mnemonic as usize];
         let ins = Ins { b, frame: self, mnemonic, position, operands: self.function.list(instruction.operands) };
+        if mnemonic.needs_subnormals {
+            b.function_mut().flushes_subnormals = false;
+        }
         let Some((register, negated)) = instruction.guard else { return mnemonic.lower(&ins) };
         let predicate = b.get(self.register(Scalar::PRED, register));
         let skipped = b.add_block();

@@ -17,8 +17,8 @@ pub const OPCODES: &[Opcode] = &[
     op("mul24", 3..=3, "u32 s32", "lo hi", |i| i.set(product24(i)?)),
     op("mad24", 4..=4, "u32 s32", "lo hi sat", |i| i.set(sum(i, product24(i)?, i.src(3)?))),
     op("sad", 4..=4, TYPES, "", |i| i.map(|[a, b, c]| c + (maximum(i, a, b) - minimum(i, a, b)))),
-    op("div", 3..=3, TYPES, "", |i| i.map(|[a, b]| a.binary(by_sign(i, Binary::DivS, Binary::DivU), b))),
-    op("rem", 3..=3, TYPES, "", |i| i.map(|[a, b]| a.binary(by_sign(i, Binary::RemS, Binary::RemU), b))),
+    op("div", 3..=3, TYPES, "", |i| divide(i, by_sign(i, Binary::DivS, Binary::DivU))),
+    op("rem", 3..=3, TYPES, "", |i| divide(i, by_sign(i, Binary::RemS, Binary::RemU))),
     op("abs", 2..=2, "s16 s32 s64", "", |i| i.map(|[a]| a.max_s(-a))),
     op("neg", 2..=2, "s16 s32 s64", "", |i| i.map(|[a]| -a)),
     op("min", 3..=3, WITH_PAIRS, "relu", |i| i.map(|[a, b]| relu(i, minimum(i, a, b)))),
@@ -37,6 +37,11 @@ fn minimum<'b>(i: &Ins, a: Val<'b>, b: Val<'b>) -> Val<'b> {
 
 fn maximum<'b>(i: &Ins, a: Val<'b>, b: Val<'b>) -> Val<'b> {
     a.binary(by_sign(i, Binary::MaxS, Binary::MaxU), b)
+}
+
+/// PTX leaves division by zero open. The hardware gives all ones.
+fn divide(i: &Ins, op: Binary) -> Result<()> {
+    i.map(|[a, b]| a.binary(op, b).unless(b.eq(0), u64::MAX))
 }
 
 fn relu<'b>(i: &Ins, value: Val<'b>) -> Val<'b> {

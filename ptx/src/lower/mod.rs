@@ -84,6 +84,7 @@ pub fn lower(request: Request) -> Result<ir::Function> {
     let b = &Builder::new(ir::Function::new());
     let instructions = request.program.function(request.kernel).map_or(0, |kernel| kernel.instructions.len());
     b.function_mut().values.reserve(4 * instructions);
+    b.function_mut().flushes_subnormals = request.target.flush_mode;
     let stack = b.function_mut().slots.push(Layout { size: 0, alignment: 16 });
     let lowering = Lowering {
         b,

@@ -78,19 +78,27 @@ pub struct Mnemonic {
     pub(super) types: Vec<Scalar>,
     /// In the order written.
     pub(super) modifiers: Vec<&'static str>,
+    /// Whether it would go wrong if all float arithmetic flushed subnormals.
+    pub(super) needs_subnormals: bool,
 }
 
 impl Mnemonic {
     pub fn parse(text: &str, unit: &Unit) -> Self {
         let (name, words) = (text.split('.').next().unwrap_or(text), || text.split('.').skip(1));
         let mut candidates = rows().filter(|row| row.name == name);
-        let mut mnemonic =
-            Self { text: text.into(), opcode: Err(unsupported!("")), types: Vec::new(), modifiers: Vec::new() };
+        let mut mnemonic = Self {
+            text: text.into(),
+            opcode: Err(unsupported!("")),
+            types: Vec::new(),
+            modifiers: Vec::new(),
+            needs_subnormals: false,
+        };
         mnemonic.opcode = match candidates.find(|row| words().all(|word| row.accepts(word))) {
             Some(row) => {
                 mnemonic.types =
                     words().filter(|word| find(row.types, word).is_some()).filter_map(Scalar::parse).collect();
                 mnemonic.modifiers = words().filter_map(|word| find(row.modifiers, word)).collect();
+                mnemonic.needs_subnormals = needs_subnormals(name, &mnemonic);
                 let needs_type = !row.types.is_empty() && !row.types.starts_with('|');
                 if needs_type && mnemonic.types.is_empty() { Err(invalid!("`{text}` needs a type")) } else { Ok(row) }
             }
@@ -140,6 +148,15 @@ impl Mnemonic {
     pub(super) fn lower(&self, instruction: &Ins) -> Result<()> {
         (self.opcode.as_ref().map_err(Error::clone)?.lower)(instruction)
     }
+}
+
+fn needs_subnormals(name: &str, mnemonic: &Mnemonic) -> bool {
+    let (has, types) = (|word| mnemonic.modifiers.contains(&word), &mnemonic.types);
+    let only_moves_bits = find("mov ld ldu st selp copysign testp", name).is_some();
+    let is_from_integer = name == "cvt" && types.last().is_some_and(|from| !from.is_float());
+    // Directed rounding is worked out from remainders that may be subnormal.
+    let flushes = (has("ftz") || has("global") || is_from_integer) && !["rz", "rm", "rp"].into_iter().any(has);
+    !only_moves_bits && types.iter().any(|&ty| ty.is_float() && !(ty == Scalar::F32 && flushes))
 }
 
 /// The supported instructions as Markdown.

@@ -112,7 +112,7 @@ fn scalar(i: &Ins) -> Result<()> {
         destination.part,
     );
     let result = match i.pick(&[("add", Binary::Add), ("min", Binary::MinS), ("max", Binary::MaxS)]) {
-        Some(op) => result.binary(op, scalar_source(i, 3, to)?),
+        Some(op) => result.resize(B32).extend(B64, to.is_signed()).binary(op, scalar_source(i, 3, to)?),
         None if destination.part != B32 => merge(i.src_u32(3)?, result, destination.part, destination.first_digit()),
         None => result,
     };

@@ -12,6 +12,10 @@ pub fn finish(function: &mut Function) {
         let uses = function.use_counts(&cfg.order);
         Builder::edit(function, |b| rewrite(b, &cfg.order, |_, inst| fuse(b, inst, &uses)));
     }
+    function.flushes_subnormals &= has(function, is_flush);
+    if function.flushes_subnormals {
+        leave_flushes_to_device(function, &cfg);
+    }
     if has(function, is_flush) {
         let may_be_subnormal = find_subnormals(function, &cfg);
         Builder::edit(function, |b| {
@@ -22,6 +26,38 @@ pub fn finish(function: &mut Function) {
             });
         });
     }
+}
+
+/// Arithmetic that flushes by itself.
+fn heeds_flush_mode(function: &Function, inst: &Inst) -> bool {
+    use Float::*;
+    // A back end drops an operation with such a constant, and its flush with it.
+    let is_neutral = |&arg: &Value| {
+        function.as_constant(arg).is_some_and(|bits| [0.0, 1.0].contains(&f32::from_bits(bits as u32).abs()))
+    };
+    matches!(inst.op, Op::Float(Add | Sub | Mul | LooseAdd | LooseSub | LooseMul | Fma | Div | Sqrt))
+        && !inst.args.iter().any(is_neutral)
+}
+
+fn leave_flushes_to_device(function: &mut Function, cfg: &Cfg) {
+    Builder::edit(function, |b| {
+        rewrite(b, &cfg.order, |_, inst| {
+            let heeds = |inst: &Inst| heeds_flush_mode(&b.function(), inst);
+            match inst.op {
+                _ if is_flush(inst.op) => Some(b.val(inst.args[0])).filter(|result| heeds(&b.function()[result.id])),
+                _ if heeds(inst) => {
+                    let unflushed =
+                        |arg: Val<'_>| if arg.op() == Op::Unary(Unary::Flush) { arg.arg(0).id } else { arg.id };
+                    Some(b.op(
+                        inst.op,
+                        inst.ty,
+                        &b.vals(&inst.args).into_iter().map(|arg| b.val(unflushed(arg))).collect::<Vec<_>>(),
+                    ))
+                }
+                _ => None,
+            }
+        });
+    });
 }
 
 fn is_flush(op: Op) -> bool {
@@ -53,6 +89,7 @@ fn find_subnormals(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> 
             Op::Const(bits) => {
                 inst.ty >= Type::B16 && bits & inst.ty.infinity() == 0 && bits & !inst.ty.sign_bit() != 0
             }
+            _ if function.flushes_subnormals && heeds_flush_mode(function, inst) => false,
             op => !is_flush(op) && !matches!(op, Op::Parameter | Op::Undefined),
         };
     }

@@ -88,6 +88,9 @@ pub fn build(
 fn options(device: &ze::Properties, variant: &ptx::Variant) -> std::result::Result<String, &'static str> {
     // Any pointer may lead into an allocation of more than 4 GiB, and approximate PTX has its own instructions.
     let mut options = String::from("-ze-opt-greater-than-4GB-buffer-required -ze-fp32-correctly-rounded-divide-sqrt");
+    if variant.flushes_subnormals {
+        options += " -ze-denorms-are-zero";
+    }
     if variant.uses_f64 && !device.f64 {
         // Intel emulates f64 from Arc A on. On earlier GPUs forced emulation is known to hang.
         if device.generation < (12, 55) {
