@@ -32,7 +32,7 @@ struct Options {
     /// Use every core. Timings are less steady.
     #[arg(long)]
     all_cores: bool,
-    /// The libcuda.so.1 to measure, with the zluda command beside it [default: a fresh release build].
+    /// The libcuda.so.1 to measure, with the zluda command beside it [default: target/release/libcuda.so.1].
     #[arg(long)]
     library: Option<PathBuf>,
     /// Instead, count what Intel's GPU compiler makes of the kernels for these devices.
@@ -53,7 +53,7 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let library = match &options.library {
         Some(library) => std::path::absolute(library)?,
-        None => workspace::build_release()?.join("libcuda.so.1"),
+        None => workspace::target().join("release/libcuda.so.1"),
     };
     if let Some(probe) = options.probe {
         return probe.run(&library);

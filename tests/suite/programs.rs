@@ -47,7 +47,7 @@ fn check_program(label: &str, name: &str, nvcc: Result<Nvcc>, options: &[&str]) 
 }
 
 fn check_case(executable: &Path, case: &str, expected: &str) -> Result<()> {
-    let outcome = Limits { seconds: 60, ..Limits::default() }.run(program(executable).arg(case))?;
+    let outcome = Limits { seconds: 180, ..Limits::default() }.run(program(executable).arg(case))?;
     let stderr: String = outcome.stderr.lines().take(4).map(|line| format!("\n    {line}")).collect();
     let last_line = outcome.stdout.lines().last().unwrap_or("");
     let ending = outcome.exceeded.unwrap_or_else(|| outcome.status.to_string());

@@ -27,8 +27,16 @@ pub fn cargo() -> Command {
     cargo
 }
 
-/// Runs `cargo build --release`, and returns the folder that holds `libcuda.so.1` and the `zluda` command.
+/// A cargo command on the release profile. Always naming the same packages keeps cargo's choice of features, so that
+/// nothing is compiled twice.
+pub fn release(verb: &str) -> Command {
+    let mut cargo = cargo();
+    cargo.args([verb, "--release", "--workspace", "--exclude=generate"]);
+    cargo
+}
+
+/// Makes a release build, and returns the folder that holds `libcuda.so.1` and the `zluda` command.
 pub fn build_release() -> Result<PathBuf> {
-    crate::run(cargo().args(["build", "--release"]))?;
+    crate::run(&mut release("build"))?;
     Ok(target().join("release"))
 }

@@ -70,5 +70,5 @@ fn demo() -> Result<()> {
 
 fn bench(arguments: &[OsString]) -> Result<()> {
     cpu_runtime::install()?;
-    run(workspace::cargo().args(["run", "--release", "--package=bench", "--"]).args(arguments))
+    run(Command::new(workspace::build_release()?.join("bench")).args(arguments))
 }

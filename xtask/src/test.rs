@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -27,7 +26,7 @@ pub struct Options {
     /// Compile kernels as for these devices. All of them execute on the CPU driver [default: all].
     #[arg(long, value_delimiter = ',')]
     target: Vec<Target>,
-    /// Build every module with Intel's GPU compiler, not a sample, and run many more random kernels.
+    /// Run the programs for every target, many more random kernels, and Intel's GPU compiler on every module.
     #[arg(long)]
     long: bool,
     /// Leave out the checks that need Intel's GPU packages, which only a Debian mirror has.
@@ -49,7 +48,7 @@ pub fn all(options: &Options) -> Result<()> {
     }
     setup::everything()?;
     let intel_gpu = !options.no_intel_gpu && toolchain::intel_gpu::debian_mirror().is_ok();
-    toolchain::run(workspace_command("build").arg("--all-targets"))?;
+    toolchain::run(workspace::release("build").arg("--all-targets"))?;
     let scratch = workspace::target().join("test");
     if scratch.exists() {
         fs::remove_dir_all(&scratch)?;
@@ -99,13 +98,6 @@ impl Target {
     }
 }
 
-/// Naming the same packages each time keeps cargo's choice of features, and so its builds.
-fn workspace_command(verb: &str) -> Command {
-    let mut cargo = workspace::cargo();
-    cargo.args([verb, "--release", "--workspace", "--exclude=generate"]);
-    cargo
-}
-
 struct Run<'a> {
     options: &'a Options,
     intel_gpu: bool,
@@ -118,7 +110,7 @@ impl Run<'_> {
     fn tests(&self, target: Target, rules: Target, filters: &[impl AsRef<OsStr>]) -> Result<()> {
         let (library, spirv) = (workspace::target().join("release/libcuda.so.1"), self.scratch.join(target.name()));
         fs::create_dir_all(&spirv)?;
-        let mut cargo = workspace_command("test");
+        let mut cargo = workspace::release("test");
         cargo.env("ZLUDA_TEST_LIBRARY", library).env("ZLUDA_SPIRV_DIR", spirv).env("CUDA_CACHE_PATH", self.scratch);
         if self.options.long {
             cargo.env("ZLUDA_TEST_KERNELS", "5000");
@@ -134,6 +126,10 @@ impl Run<'_> {
         // Like Intel's driver, the command does not depend on the target.
         if target != Target::Cpu {
             cargo.arg("--skip=command::");
+        }
+        // Building the programs' kernels takes minutes, and these two targets' code differs little from bmg's.
+        if matches!(target, Target::Dg2 | Target::Tgllp) && self.options.target.is_empty() && !self.options.long {
+            cargo.arg("--skip=programs::");
         }
         toolchain::run(&mut cargo)
     }
