@@ -170,7 +170,7 @@ impl Module {
         specialisation: Specialisation,
     ) -> Result<String> {
         let (function, mapping) = self.naming(kernel, || self.optimise(kernel, target, launch, specialisation))?;
-        Ok(format!("; {mapping:?}\n{function}"))
+        Ok(format!("; {}\n; {mapping:?}\n{function}", self.signatures[kernel].name))
     }
 
     fn naming<T>(&self, kernel: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
