@@ -17,7 +17,7 @@ pub struct Launch<'a> {
 /// How much a variant may assume about the launches it will serve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Specialisation {
-    /// The block shape.
+    /// The block shape, and that the grid is not huge.
     Tuned,
     /// Nothing. For when there are enough tuned variants, or one failed to build.
     General,
@@ -98,7 +98,7 @@ pub struct Variant {
 impl Variant {
     /// Whether this variant computes the right result for `launch`. Allocates nothing.
     pub fn accepts(&self, launch: &Launch) -> bool {
-        self.mapping.accepts(launch.block) && self.stack_bytes.is_none_or(|bytes| bytes == launch.stack_bytes)
+        self.mapping.accepts(launch) && self.stack_bytes.is_none_or(|bytes| bytes == launch.stack_bytes)
     }
 
     pub fn dispatch(&self, launch: &Launch) -> Dispatch {

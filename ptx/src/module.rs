@@ -191,7 +191,7 @@ impl Module {
     ) -> Result<(ir::Function, Mapping)> {
         let mut function = self.lower(kernel, target, launch.stack_bytes)?;
         passes::prepare(&mut function, &self.signatures[kernel], target)?;
-        let mapping = passes::specialise(&mut function, target, launch.block, specialisation == Specialisation::Tuned)?;
+        let mapping = passes::specialise(&mut function, target, launch, specialisation == Specialisation::Tuned)?;
         Ok((function, mapping))
     }
 }

@@ -44,7 +44,10 @@ fn ordinary_synchronisation_needs_no_scheduler() {
         POLL: ld.volatile.global.u32 %r0, [%a0]; setp.eq.u32 %p, %r0, 0; @%p bra POLL; st.volatile.global.u32 [%at], %r0;";
     let refill = "AGAIN: add.u32 %n, %n, 1; st.volatile.shared.u32 [tile], %n; ld.volatile.shared.u32 %r0, [tile];
         setp.lt.u32 %p, %r0, 99; @%p bra AGAIN;";
-    for body in [refill, early_exit, lock_free_update, shuffles_by_warp, wait_for_same_lane] {
+    let by_signed_warp_number = "mov.u32 %r0, %ctaid.x; mad.lo.s32 %r0, %r0, 256, %t; div.s32 %r0, %r0, 32;
+        setp.lt.s32 %p, %r0, %n; @%p bra LOW; vote.sync.ballot.b32 %r0, %p, -1; bra JOIN;
+        LOW: vote.sync.ballot.b32 %r0, !%p, -1; JOIN: st.global.u32 [%at], %r0;";
+    for body in [by_signed_warp_number, refill, early_exit, lock_free_update, shuffles_by_warp, wait_for_same_lane] {
         assert!(!is_scheduled(body), "{body}");
     }
 }

@@ -88,6 +88,8 @@ fn binary<'b>(op: Binary, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
         // A back end takes these as licence to drop the code around them.
         DivU | DivS | RemU | RemS if c == 0 => Some(x.like(u64::MAX)),
         Shl | ShrU | ShrS if c >= ty.bits().into() => Some(x.like(0)),
+        // The sign of a thread's number, as in a signed division of it.
+        ShrS | ShrU if maximum(x) >> c == 0 && maximum(x) < ty.sign_bit() => Some(x.like(0)),
         Mul | DivU | DivS if c == 1 => Some(x),
         And if c == ty.mask() => Some(x),
         Or if c == ty.mask() => Some(y),
@@ -105,13 +107,28 @@ fn binary<'b>(op: Binary, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
     }
 }
 
-/// An upper bound on the unsigned value, from its own instruction.
+/// An upper bound on the unsigned value, from the instructions nearest to it.
 fn maximum(x: Val) -> u64 {
+    bound(x, 5).filter(|&most| most <= x.ty.mask()).unwrap_or(x.ty.mask())
+}
+
+/// Beyond the type's range where the value may have wrapped.
+fn bound(x: Val, depth: u32) -> Option<u64> {
+    let of = |index: usize| bound(x.arg(index), depth.checked_sub(1)?);
     match x.op() {
-        Op::Const(c) => c,
-        Op::Binary(And | MinU) => x.arg(1).as_constant().unwrap_or(x.ty.mask()),
-        Op::Input(Input::Lane) => 31,
-        _ => x.ty.mask(),
+        Op::Const(c) => Some(c),
+        Op::Binary(And | MinU) => x.arg(1).as_constant(),
+        Op::Binary(Add) => of(1)?.checked_add(of(0)?),
+        Op::Binary(Mul) => of(1)?.checked_mul(of(0)?),
+        Op::Binary(Shl) => {
+            x.arg(1).as_constant().and_then(|places| of(0)?.checked_mul(1u64.checked_shl(places as u32)?))
+        }
+        Op::Binary(RemU) => x.arg(1).as_constant()?.checked_sub(1),
+        Op::Input(Input::Lane) => Some(31),
+        Op::Input(input) => {
+            x.b.function().input_bounds.iter().find(|known| known.0 == input).map(|known| known.1.into())
+        }
+        _ => None,
     }
 }
 

@@ -144,6 +144,8 @@ pub struct Function {
     pub local_bytes: u64,
     /// Whether recursion or `alloca` is used.
     pub has_stack: bool,
+    /// The greatest values of some inputs.
+    pub input_bounds: Vec<(Input, u32)>,
     /// Whether the device's arithmetic is to take and give zero in place of subnormals.
     pub flushes_subnormals: bool,
     /// The lanes in a vector. Zero until the function has been vectorised.

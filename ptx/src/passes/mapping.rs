@@ -5,7 +5,7 @@
 
 use super::simplify::simplify;
 use crate::ir::*;
-use crate::{Argument, Target, WorkItems};
+use crate::{Argument, Launch, Target, WorkItems};
 
 pub const WARP: u32 = 32;
 const LARGEST_BLOCK: u32 = 1024;
@@ -31,6 +31,8 @@ pub struct Mapping {
     /// More than 1 where the device's groups are smaller than the block.
     pub threads_per_item: u32,
     pub max_group_size: u32,
+    /// The most blocks along x. If at all possible, so few that a thread's number in the grid is a positive `int`.
+    pub max_grid_width: u32,
     /// Whether the rows are vectors in a single work-item.
     pub is_vectorised: bool,
 }
@@ -46,9 +48,10 @@ fn observes_warps(function: &Function) -> bool {
 }
 
 impl Mapping {
-    pub fn choose(function: &Function, target: &Target, block: [u32; 3], tuned: bool) -> Self {
+    pub fn choose(function: &Function, target: &Target, launch: &Launch, tuned: bool) -> Self {
+        let block = launch.block;
         let threads = block.iter().product::<u32>();
-        let with_warps = Self::with_warps(target, block, tuned);
+        let with_warps = Self::with_warps(target, launch, tuned);
         if threads > target.max_group_size || observes_warps(function) {
             return with_warps;
         }
@@ -58,7 +61,8 @@ impl Mapping {
         Self { shape, has_warps: false, sub_group_size: None, ..with_warps }
     }
 
-    pub fn with_warps(target: &Target, block: [u32; 3], tuned: bool) -> Self {
+    pub fn with_warps(target: &Target, launch: &Launch, tuned: bool) -> Self {
+        let block = launch.block;
         let threads = block.iter().product::<u32>();
         let threads_per_item = threads.div_ceil(target.max_group_size);
         let shape = match () {
@@ -74,6 +78,9 @@ impl Mapping {
             sub_group_size: Some(WARP),
             threads_per_item,
             max_group_size: target.max_group_size,
+            max_grid_width: Some(i32::MAX as u32 / threads - 1)
+                .filter(|&most| tuned && launch.grid[0] <= most)
+                .unwrap_or(u32::MAX),
             is_vectorised: false,
         }
     }
@@ -108,10 +115,10 @@ impl Mapping {
         place.lt_u(u64::from(line)) | u64::from(line.is_multiple_of(length))
     }
 
-    pub fn accepts(&self, launched: [u32; 3]) -> bool {
+    pub fn accepts(&self, launch: &Launch) -> bool {
         match self.shape {
-            GroupShape::Rows { block, .. } => launched == block,
-            _ => launched.iter().product::<u32>() <= self.max_group_size,
+            GroupShape::Rows { block, .. } => launch.block == block && launch.grid[0] <= self.max_grid_width,
+            _ => launch.block.iter().product::<u32>() <= self.max_group_size,
         }
     }
 
@@ -146,6 +153,13 @@ impl Mapping {
     /// Replaces CUDA's thread and block numbers with the device's. Where an item runs several threads, `LocalId(1)`
     /// stands for the thread's row until the scheduler has made them.
     pub fn apply(&self, function: &mut Function) {
+        let rows =
+            if let GroupShape::Rows { count, .. } = self.shape { count * self.threads_per_item } else { LARGEST_BLOCK };
+        function.input_bounds = vec![
+            (Input::LocalId(0), self.longest_row() - 1),
+            (Input::LocalId(1), rows - 1),
+            (Input::GroupId(0), self.max_grid_width - 1),
+        ];
         function.replace_inputs(|b| {
             let id = |axis| b.input(Input::LocalId(axis));
             let sizes = match self.shape {

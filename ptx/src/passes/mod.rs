@@ -24,7 +24,7 @@ use mapping::WARP;
 
 use crate::error::Result;
 use crate::ir::{Cfg, Function, verify};
-use crate::{Signature, Target, WorkItems};
+use crate::{Launch, Signature, Target, WorkItems};
 
 /// Runs a pass. Debug builds check the IR after each.
 fn run<T>(function: &mut Function, name: &str, pass: impl FnOnce(&mut Function) -> T) -> Result<T> {
@@ -62,10 +62,10 @@ pub fn prepare(function: &mut Function, signature: &Signature, target: &Target) 
 }
 
 /// Maps CUDA's execution model onto the device's, for one block shape or for any.
-pub fn specialise(function: &mut Function, target: &Target, block: [u32; 3], tuned: bool) -> Result<Mapping> {
+pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tuned: bool) -> Result<Mapping> {
     run(function, "floats", floats::finish)?;
     let (plain, with_warps) =
-        (Mapping::choose(function, target, block, tuned), Mapping::with_warps(target, block, tuned));
+        (Mapping::choose(function, target, launch, tuned), Mapping::with_warps(target, launch, tuned));
     let vectorised =
         [(plain, WARP), (plain, 1), (with_warps, WARP)].map(|(mapping, widest)| mapping.vectorised(target, widest));
     let mut candidates: Vec<_> = vectorised.into_iter().flatten().chain([plain, with_warps]).collect();
