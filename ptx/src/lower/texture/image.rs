@@ -1,7 +1,7 @@
 //! Reads a descriptor, and the texels that it describes.
 
 use crate::abi::texture::{self as abi, ChannelKind, Descriptor, flags};
-use crate::ir::Math;
+use crate::ir::{Conversion, Math};
 use crate::lower::operands::Vals;
 use crate::lower::prelude::*;
 use crate::lower::rounding;
@@ -132,6 +132,22 @@ impl<'b> Image<'b> {
                 b.when(applies, || b.store(Space::Global, at, stored.resize(ty)));
             }
         }
+    }
+
+    pub fn reads_integers(self) -> Val<'b> {
+        !self.is(ChannelKind::Float) & !self.has(flags::NORMALISED_READ)
+    }
+
+    pub fn to_float(self, integer: Val<'b>) -> Val<'b> {
+        let unsigned = integer.convert(Conversion::UnsignedToFloat, Rounding::Nearest, B32);
+        self.is(ChannelKind::Signed).select(integer.signed_to_f32(), unsigned)
+    }
+
+    /// A blend of narrow integers is rounded, and one of 32-bit integers is cut.
+    pub fn to_integer(self, blend: Val<'b>) -> Val<'b> {
+        let whole = blend.fadd(0.5).float(Float::Round(Rounding::Down)).unless(self.channel_bytes().eq(4), blend);
+        let largest = self.is(ChannelKind::Signed).select(blend.like(2_147_483_520.0), 4_294_967_040.0);
+        whole.fmin(largest).convert(Conversion::FloatToSigned, Rounding::Zero, B64).resize(B32)
     }
 
     /// The filter works on narrow formats in 16 bits.

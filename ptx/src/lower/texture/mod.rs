@@ -95,7 +95,7 @@ fn fetch(i: &Ins) -> Result<()> {
         None if coordinate_type.is_float() => Footprint::Filtered,
         None => Footprint::Texel,
     };
-    let mut values = Sample { lookup, footprint, level, offsets }.take();
+    let mut values = Sample { lookup, footprint, level, offsets, as_integers: !result_type.is_float() }.take();
     if result_type.element_bits == 16 {
         values = values.iter().map(|value| value.to_float(B16)).collect();
         values = values.chunks(1 + usize::from(result_type.paired)).map(Val::pack).collect();

@@ -25,6 +25,8 @@ pub struct Sample<'b> {
     pub footprint: Footprint,
     pub level: Option<Val<'b>>,
     pub offsets: Option<Vals<'b>>,
+    /// Whether the instruction asks for integers.
+    pub as_integers: bool,
 }
 
 const WHOLE: u64 = 256;
@@ -87,7 +89,13 @@ impl<'b> Sample<'b> {
             self.add_level(image.level(level / WHOLE + upper), face, weight, [blends_texels, blends], &results);
         });
         let sums = || results.iter().map(|&result| image.clamp_normalised(b.get(result)));
-        b.choose_all(blends, || sums().map(|sum| image.to_filter_precision(sum)).collect::<Vals>(), || sums().collect())
+        let finish = |sum| b.choose(self.has_integers(), || image.to_integer(sum), || image.to_filter_precision(sum));
+        b.choose_all(blends, || sums().map(finish).collect::<Vals>(), || sums().collect())
+    }
+
+    /// The filter blends integers too, as floats.
+    fn has_integers(&self) -> Val<'b> {
+        self.lookup.image.reads_integers() & u64::from(self.as_integers)
     }
 
     fn level_in_256ths(&self) -> Val<'b> {
@@ -202,13 +210,14 @@ impl<'b> Sample<'b> {
             );
             for (index, &result) in results.iter().enumerate() {
                 let so_far = b.get(result);
+                let value = texel[index].unless(self.has_integers(), image.to_float(texel[index]));
                 b.set(
                     result,
                     match self.footprint {
                         Footprint::Gather(channel) => so_far.unless(corner.eq([2, 3, 1, 0][index]), texel[channel]),
                         // A texel with no weight counts for nothing, even if it is infinite.
                         _ => blends.select(
-                            texel[index].fma(weight.fmul(1.0 / WHOLE as f64), so_far).unless(weight.eq(0), so_far),
+                            value.fma(weight.fmul(1.0 / WHOLE as f64), so_far).unless(weight.eq(0), so_far),
                             texel[index],
                         ),
                     },
