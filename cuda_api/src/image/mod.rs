@@ -27,7 +27,9 @@ impl fmt::Display for Error {
         match self {
             Self::NoPtx => f.write_str(
                 "the code holds no PTX, only machine code for NVIDIA GPUs; rebuild it with `-arch=compute_80` or \
-                 `-gencode arch=compute_80,code=compute_80`, or a cubin with `-lineinfo`",
+                 `-gencode arch=compute_80,code=compute_80`, or a cubin with `-lineinfo`. If the program compiles \
+                 its own kernels, start it with `zluda run` after deleting its cache of them (such as \
+                 ~/.cupy/kernel_cache or ~/.triton/cache)",
             ),
             Self::Malformed(cause) => write!(f, "malformed module image: {cause}"),
         }

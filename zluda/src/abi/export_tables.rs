@@ -12,6 +12,10 @@ static TABLES: LazyLock<[Vec<usize>; 7]> = LazyLock::new(|| Table::all().map(bui
 pub fn export_table(id: [u8; 16]) -> Result<*const c_void> {
     let table = Table::from_id(id).ok_or(InvalidValue);
     log::debug!("export table {:032x}: {table:?}", u128::from_be_bytes(id));
+    // Each of those libraries begins with one of these.
+    if matches!(table, Ok(Table::Runtime | Table::ThreadContext) | Err(_)) {
+        super::closed_libraries::refuse_as_caller()?;
+    }
     Ok(TABLES[table? as usize].as_ptr().cast())
 }
 

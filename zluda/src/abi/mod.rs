@@ -1,6 +1,7 @@
 //! The C boundary: the exported functions, the conversion of their arguments, and the private export tables.
 
 mod argument;
+mod closed_libraries;
 #[cfg(test)]
 mod coverage;
 mod export_tables;

@@ -44,3 +44,16 @@ pub fn print(text: &[u8]) {
         libc::fflush(stdout);
     }
 }
+
+/// The executable or library of each of the nearest callers.
+pub fn calling_files() -> Vec<PathBuf> {
+    let mut frames = [std::ptr::null_mut(); 16];
+    // SAFETY: the length is that of the array.
+    let depth = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as i32) };
+    // SAFETY: `dladdr` takes any address, and a file that is on the stack stays loaded.
+    let file = |&address: &*mut libc::c_void| unsafe {
+        let mut found = std::mem::zeroed();
+        (libc::dladdr(address, &mut found) != 0).then(|| path(CStr::from_ptr(found.dli_fname)))
+    };
+    frames[..depth as usize].iter().filter_map(file).collect()
+}
