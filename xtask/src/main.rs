@@ -1,5 +1,6 @@
 //! Development tasks. Each does its own set-up.
 
+mod clients;
 mod dist;
 mod fuzz;
 mod installed;
@@ -37,6 +38,8 @@ enum Task {
         #[arg(required = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Install real CUDA programs, and check their results.
+    Clients(clients::Options),
     /// Fuzz a reader, with cargo-fuzz and nightly Rust.
     Fuzz(fuzz::Options),
     /// Run the benchmark.
@@ -54,6 +57,7 @@ fn main() -> ExitCode {
         Task::Test(options) => test::all(&options),
         Task::Dist { system } => dist::all(system),
         Task::Windows { arguments } => toolchain::windows::cargo().and_then(|mut cargo| run(cargo.args(arguments))),
+        Task::Clients(options) => clients::all(&options),
         Task::Fuzz(options) => fuzz::fuzz(&options),
         Task::Bench { arguments } => bench(&arguments),
     };

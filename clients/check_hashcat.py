@@ -1,0 +1,45 @@
+"""hashcat's self-test, and the cracking of its own example hash, in ten modes. It needs `libnvrtc` on the path."""
+
+import json
+import subprocess
+
+from cases import case_for_each, run_cases
+
+MODES = {
+    "MD5": 0,
+    "SHA-1": 100,
+    "NTLM": 1000,
+    "SHA-256": 1400,
+    "SHA-512": 1700,
+    "SHA3-256": 17400,
+    "DES": 1500,
+    "md5crypt": 500,
+    "bcrypt": 3200,
+    "WPA-PBKDF2": 22000,
+}
+
+
+def hashcat(*arguments: str) -> str:
+    """It exits with 0 even when its self-test fails, so the output decides."""
+    process = subprocess.run(
+        ["hashcat", *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+    )
+    output = process.stdout + process.stderr
+    assert process.returncode == 0 and "self-test failed" not in output, output
+    return output
+
+
+@case_for_each(*MODES)
+def cracks(name: str) -> None:
+    mode = str(MODES[name])
+    example = json.loads(hashcat("--hash-info", "--machine-readable", "--quiet", "-m", mode))[mode]
+    password = example["example_pass"]
+    options = ["--backend-ignore-opencl", "--potfile-disable", "--hwmon-disable", "--optimized-kernel-enable"]
+    # Fixed sizes spare the minutes that its tuning spends on slow hashes.
+    options += ["--force", "--kernel-accel=1", "--kernel-threads=8" if name == "bcrypt" else "--kernel-threads=64"]
+    output = hashcat(*options, "-m", mode, "-a", "3", example["example_hash"], f"?l{password[1:4]}?l{password[5:]}")
+    assert "CUDA API" in output and "Cracked" in output and f":{password}\n" in output, output
+
+
+if __name__ == "__main__":
+    run_cases()
