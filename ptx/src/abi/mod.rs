@@ -10,3 +10,6 @@ pub const SCRATCH_BYTES: usize = 64;
 
 /// Where in the scratch buffer blocks draw their numbers. Cooperative groups use the start.
 pub(crate) const TICKET_OFFSET: u64 = 32;
+
+/// Where in the scratch buffer the device runtime's grid barrier counts arrivals.
+pub(crate) const ARRIVALS_OFFSET: u64 = SCRATCH_BYTES as u64 - 8;

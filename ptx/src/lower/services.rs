@@ -1,8 +1,8 @@
 //! The functions that the driver gives to device code, and faults. They write to the [service block](crate::abi::services).
 
 use super::calls::Call;
-use super::heap;
 use super::prelude::*;
+use super::{heap, sync};
 use crate::Buffer;
 use crate::abi::services::{CONVERSIONS, Fault, Header, RecordKind};
 use crate::ir::{AtomicOp, Terminator, Var};
@@ -31,6 +31,9 @@ pub fn call_builtin(call: &Call, name: &str) -> Result<()> {
         "__assertfail" => {
             assertion_failed([argument(1, B64)?, argument(3, B64)?, argument(0, B64)?], argument(2, B32)?)
         }
+        // With one device to a launch, there is only one grid that a handle can mean.
+        "cudaCGGetIntrinsicHandle" => b.u64(1),
+        "cudaCGSynchronize" | "cudaCGSynchronizeGrid" => sync::grid_barrier(b),
         _ if name.starts_with("cuda") || name.starts_with("__cudaCDP") => {
             return Err(unsupported!(
                 "`{name}` belongs to the device runtime, and launches from the device are not supported"

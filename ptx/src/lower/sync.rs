@@ -1,8 +1,10 @@
-//! Barriers: the sixteen of a block, and `mbarrier` objects in shared memory.
+//! Barriers: the sixteen of a block, the one of a cooperative grid, and `mbarrier` objects in shared memory.
 
 use super::atomic::Order;
 use super::prelude::*;
-use crate::ir::{Barrier, Scope, Warp};
+use crate::abi::ARRIVALS_OFFSET;
+use crate::ir::{AtomicOp, Barrier, Scope, Warp};
+use crate::{Argument, Buffer};
 
 const BARRIER: &str = "cta sync arrive red popc and or aligned warp";
 
@@ -40,6 +42,22 @@ fn barrier(i: &Ins) -> Result<()> {
         _ if i.has("or") => votes(predicate).ne(0),
         _ => votes(predicate),
     })
+}
+
+/// One thread of each block adds to a count that never resets, and waits for the next multiple of the grid's size.
+pub fn grid_barrier(b: &Builder) -> Val<'_> {
+    let block_barrier = || b.op(Op::Barrier(Barrier::Sync), Type::Void, &[b.u32(0), b.u32(0), b.bool(false)]);
+    block_barrier();
+    b.when(b.thread_index().eq(0), || {
+        let blocks = (0..3).fold(b.u64(1), |blocks, axis| blocks * b.argument(Argument::GridSize(axis)).resize(B64));
+        let count = b.buffer(Buffer::Scratch) + ARRIVALS_OFFSET;
+        b.effect(Op::Fence(Scope::Device));
+        let earlier = b.update(AtomicOp::Integer(Binary::Add), Space::Global, count, &[b.u64(1)]);
+        let (complete, order) =
+            ((earlier / blocks + 1) * blocks, Order::new(Space::Global, Scope::Device, true, false));
+        b.repeat(|done| b.jump_if(complete.le_u(order.read(B64, count)), done));
+    });
+    block_barrier()
 }
 
 // An mbarrier holds the pending count in its low word, and above that the expected count. libcu++ reads the phase from the top bit.
