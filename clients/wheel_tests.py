@@ -135,6 +135,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("--percent", type=int, default=100, help="the size of the sample")
+    parser.add_argument("--files", nargs="+", help="test files to use in place of all, relative to the tests' package")
     parser.add_argument("--resume", action="store_true", help="keep the passes of an earlier run in this folder")
     parser.add_argument("--worker", nargs="+", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -154,7 +155,7 @@ def main() -> None:
     for test, (outcome, detail) in earlier.items():
         if outcome != "failed":
             journal.write(test, outcome, detail)
-    files = sorted(str(file.relative_to(root)) for file in root.rglob("test_*.py"))
+    files = options.files or sorted(str(file.relative_to(root)) for file in root.rglob("test_*.py"))
     run_workers([file for file in files if not suite.sampled_by_file or in_sample(file, options.percent)], journal)
 
     results = journal.read()
