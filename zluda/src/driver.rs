@@ -10,10 +10,13 @@ pub const VERSION: i32 = 13050;
 static DEVICES: OnceLock<Result<Vec<Device>>> = OnceLock::new();
 
 pub fn initialise() -> Result {
+    ensure(!os::was_forked(), NotInitialised)?;
     DEVICES.get_or_init(|| os::on_own_thread(find_devices)?).as_ref().map(drop).map_err(|error| *error)
 }
 
 pub fn devices() -> Result<&'static [Device]> {
+    // The child of a process that has started has none of its threads, and cannot use its devices.
+    ensure(!os::was_forked(), NotInitialised)?;
     DEVICES.get().and_then(|found| found.as_deref().ok()).ok_or(NotInitialised)
 }
 
@@ -29,6 +32,7 @@ fn find_devices() -> Result<Vec<Device>> {
     ensure(!chosen.is_empty(), NoDevice)?;
     let context = ze::Context::new(driver)?;
     crate::exit::prepare();
+    os::watch_for_forks();
     Ok(chosen.into_iter().zip(0..).map(|(device, ordinal)| Device::new(context.clone(), device, ordinal)).collect())
 }
 

@@ -12,14 +12,12 @@ const GRACE: Duration = Duration::from_secs(5);
 
 static BEGUN: AtomicBool = AtomicBool::new(false);
 static CALLS: AtomicU32 = AtomicU32::new(0);
-static PROCESS: AtomicU32 = AtomicU32::new(0);
 
 /// To be called once Level Zero has started.
 pub fn prepare() {
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> i32;
     }
-    PROCESS.store(std::process::id(), Relaxed);
     atexit(wind_down);
 }
 
@@ -30,7 +28,7 @@ pub fn has_begun() -> bool {
 extern "C" fn wind_down() {
     BEGUN.store(true, SeqCst);
     // A forked child has none of the threads that we would wait for.
-    if PROCESS.load(Relaxed) != std::process::id() {
+    if crate::os::was_forked() {
         return;
     }
     let (start, contexts) = (Instant::now(), Context::all());

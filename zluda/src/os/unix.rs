@@ -3,6 +3,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub const PAGE_BYTES: u64 = 4096;
 
@@ -56,4 +57,19 @@ pub fn calling_files() -> Vec<PathBuf> {
         (libc::dladdr(address, &mut found) != 0).then(|| path(CStr::from_ptr(found.dli_fname)))
     };
     frames[..depth as usize].iter().filter_map(file).collect()
+}
+
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+pub fn watch_for_forks() {
+    extern "C" fn in_child() {
+        FORKED.store(true, Ordering::Relaxed);
+    }
+    // SAFETY: the handler only sets a flag, and this library is never unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+}
+
+/// Whether this process is a copy of one that called [`watch_for_forks`].
+pub fn was_forked() -> bool {
+    FORKED.load(Ordering::Relaxed)
 }

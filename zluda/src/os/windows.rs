@@ -49,3 +49,10 @@ pub fn calling_files() -> Vec<PathBuf> {
     };
     frames[..depth.into()].iter().filter_map(file).collect()
 }
+
+/// Windows has no `fork`.
+pub fn watch_for_forks() {}
+
+pub fn was_forked() -> bool {
+    false
+}
