@@ -22,7 +22,7 @@ def time_hashcat() -> None:
         "| Hash | CUDA, MH/s | OpenCL at width 1 | Ratio | OpenCL at its default width | Ratio |\n" + "|---" * 6 + "|"
     )
     opencl, ratios = ["--backend-ignore-cuda", "--opencl-device-types=1,2"], []
-    for name in HASHES:
+    for name in sys.argv[2:] or HASHES:
         sides = ["--backend-ignore-opencl"], [*opencl, "--backend-vector-width=1"], opencl
         ours, narrow, wide = (hashcat_rate(MODES[name], *options) for options in sides)
         ratios.append((ours / narrow, ours / wide))
