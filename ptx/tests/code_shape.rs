@@ -58,7 +58,10 @@ fn lanes_that_wait_for_each_other_are_scheduled() {
         atom.global.exch.b32 %r0, [%data], 0;";
     let wait_for_neighbour = "POLL: ld.volatile.global.u32 %r0, [%at+-4]; setp.eq.u32 %p, %r0, 0; @%p bra POLL;
         st.volatile.global.u32 [%at], %r0;";
-    for body in [lock, wait_for_neighbour] {
+    let wait_for_later_warp = "setp.ne.u32 %p, %t, 0; @%p bra OTHERS;
+        POLL: ld.volatile.global.u32 %r0, [%data]; setp.eq.u32 %p, %r0, 0; @%p bra POLL;
+        OTHERS: setp.eq.u32 %p, %t, 32; @%p st.volatile.global.u32 [%data], 1;";
+    for body in [wait_for_later_warp, lock, wait_for_neighbour] {
         assert!(is_scheduled(body), "{body}");
     }
 }

@@ -63,7 +63,7 @@ impl Finder<'_> {
                 Op::Atomic(Atomic { op: AtomicOp::Load, space: Space::Shared, .. }) if moves_itself => {}
                 // A compare-and-swap that expects what it last saw does not wait: some thread always succeeds.
                 Op::Atomic(atomic) if polls_with(function, inst) && !inst.args.iter().take(3).any(changes) => {
-                    polls.push((block, atomic.space, atomic.op == AtomicOp::Load && self.stays_in_lane(inst)));
+                    polls.push((block, atomic, inst));
                     seen.insert(value);
                 }
                 _ if inst.args.iter().any(|arg| seen.contains(arg)) => drop(seen.insert(value)),
@@ -102,9 +102,12 @@ impl Finder<'_> {
             return;
         }
         let warp_leaves_together = exits().all(|(_, condition)| self.shapes[condition].is_uniform());
-        for (block, space, stays_in_lane) in polls {
+        for (block, Atomic { op, space, .. }, poll) in polls {
             waits.on_other_blocks |= space == Space::Global;
-            if space == Space::Shared || !(warp_leaves_together || stays_in_lane || self.has_one_thread(block)) {
+            let spares_its_warp = warp_leaves_together
+                || self.only_thread(block).is_some()
+                || (op == AtomicOp::Load && self.stays_in_lane(poll));
+            if space == Space::Shared || !spares_its_warp || self.is_signalled_within_block(block, poll) {
                 waits.spins.push(header);
             }
         }
@@ -120,17 +123,39 @@ impl Finder<'_> {
         let is_lane = |&(value, factor): &(Value, u64)| {
             function[value].op == Op::Input(Input::LocalId(0)) && factor == poll.ty.bytes().into()
         };
-        let is_write = |inst: &&Inst| matches!(inst.op, Op::Atomic(Atomic { op, space: Space::Global, .. }) if op != AtomicOp::Load);
         // Separate arguments are separate arrays.
         let shares_array =
             |written: &Residue| written.terms.iter().any(|term| !is_lane(term) && polled.terms.contains(term));
-        let mut writes = function.insts(&self.cfg.order).map(|(.., inst)| inst).filter(is_write).map(residue);
+        let mut writes =
+            function.insts(&self.cfg.order).map(|(.., inst)| inst).filter(|inst| is_global_write(inst)).map(residue);
         polled.terms.iter().any(is_lane)
             && polled
                 .terms
                 .iter()
                 .all(|term| is_lane(term) || matches!(function[term.0].op, Op::Input(Input::Argument(_))))
             && writes.all(|written| written.is_some_and(|written| written == polled || !shares_array(&written)))
+    }
+
+    /// Whether another thread of the block writes at or near the polled address, with no barrier in between.
+    fn is_signalled_within_block(&self, polling: Block, poll: &Inst) -> bool {
+        let (function, poller) = (self.function, self.only_thread(polling));
+        let terms = |inst: &Inst| residue(function, inst.args[0], 32).map(|sum| sum.terms);
+        let barriers: Vec<Block> = function
+            .insts(&self.cfg.order)
+            .filter(|(.., inst)| matches!(inst.op, Op::Barrier(_)))
+            .map(|(block, ..)| block)
+            .collect();
+        let is_separated = |writing| {
+            barriers.iter().any(|&barrier| {
+                self.dominators.dominates(barrier, writing) != self.dominators.dominates(barrier, polling)
+            })
+        };
+        function.insts(&self.cfg.order).any(|(block, _, inst)| {
+            is_global_write(inst)
+                && terms(inst) == terms(poll)
+                && (poller.is_none() || self.only_thread(block) != poller)
+                && !is_separated(block)
+        })
     }
 
     /// Such a loop moves itself on, as warps that fill and scan a buffer together do.
@@ -170,16 +195,17 @@ impl Finder<'_> {
         self.cfg.incoming(self.function, block, index).any(is_set_inside)
     }
 
-    /// Whether the way to `block` is open only where a function of the thread's number equals a uniform value.
-    fn has_one_thread(&self, block: Block) -> bool {
+    /// The two sides of the equation, if the way to `block` is open only where the thread's number equals something.
+    fn only_thread(&self, block: Block) -> Option<[Option<Residue>; 2]> {
         let function = self.function;
-        std::iter::successors(Some(block), |&below| self.dominators.parent(below)).any(|below| {
+        std::iter::successors(Some(block), |&below| self.dominators.parent(below)).find_map(|below| {
             let mut entries = self.cfg.predecessors(below).iter().filter(|&&from| !self.cfg.leads_back(from, below));
-            let (Some(&from), None) = (entries.next(), entries.next()) else { return false };
-            let Terminator::Branch(condition, [taken, _]) = &function.blocks[from].terminator else { return false };
+            let (Some(&from), None) = (entries.next(), entries.next()) else { return None };
+            let Terminator::Branch(condition, [taken, _]) = &function.blocks[from].terminator else { return None };
             let wanted = Op::Compare(if taken.to == below { Compare::Eq } else { Compare::Ne });
-            function[*condition].op == wanted
-                && function[*condition].args.iter().any(|&arg| self.is_thread_number(arg, 6))
+            let test = &function[*condition];
+            (test.op == wanted && test.args.iter().any(|&arg| self.is_thread_number(arg, 6)))
+                .then(|| [0, 1].map(|side| residue(function, test.args[side], 32)))
         })
     }
 
@@ -243,4 +269,8 @@ fn polls_with(function: &Function, inst: &Inst) -> bool {
         AtomicOp::Integer(_) => function.as_constant(inst.args[2]) == Some(0),
         _ => false,
     }
+}
+
+fn is_global_write(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Atomic(Atomic { op, space: Space::Global, .. }) if op != AtomicOp::Load)
 }
