@@ -118,11 +118,12 @@ fn a_filled_cache_serves_the_program() {
     fs::write(home.path().join("someone else's"), "").unwrap();
     let run = |arguments: &[&str]| succeeds(zluda().args(arguments).env("CUDA_CACHE_PATH", home.path()));
     let program = program.to_str().unwrap();
-    assert!(run(&["cache"]).contains(": 0 kernels"));
-    assert!(run(&["cache", "fill", program, "--kernel", "_Z3addPKfS0_Pfi"]).contains(": 1 kernels"));
+    assert!(run(&["cache"]).contains(": 0 entries"));
+    let filled = run(&["cache", "fill", program, "--kernel", "_Z3addPKfS0_Pfi"]);
+    assert!(!filled.contains(": 0 entries"), "{filled}");
     run(&["run", program, "vector_add"]);
-    assert!(run(&["cache", "show"]).contains(": 1 kernels"));
-    assert!(run(&["cache", "clear"]).contains(": 0 kernels"));
+    assert_eq!(run(&["cache", "show"]), filled);
+    assert!(run(&["cache", "clear"]).contains(": 0 entries"));
     assert!(home.path().join("someone else's").exists());
 }
 

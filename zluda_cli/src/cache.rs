@@ -42,7 +42,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let entries = entries(&folder)?;
     let bytes = entries.iter().filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len()).sum();
-    println!("{}: {} kernels, {}", folder.display(), entries.len(), HumanBytes(bytes));
+    println!("{}: {} entries, {}", folder.display(), entries.len(), HumanBytes(bytes));
     Ok(())
 }
 
