@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use zluda_setup::{cpu_runtime, install_once};
+use zluda_setup::{cpu_runtime, install_once, is_installed};
 
 use crate::{capture, workspace};
 
@@ -28,9 +28,46 @@ pub fn cargo() -> Result<Command> {
     cargo.env("CARGO_BUILD_TARGET", TARGET);
     let libraries = capture(Command::new("rustc").args(["--print=target-libdir", "--target", TARGET]))?;
     if !Path::new(libraries.trim()).exists() {
-        crate::run(Command::new("rustup").args(["target", "add", TARGET]))?;
+        let (sysroot, version) = (crate::cache()?.join("windows-sysroot"), rust_version()?);
+        if is_installed(&sysroot, &version) || capture(Command::new("rustup").args(["target", "add", TARGET])).is_err()
+        {
+            install_once(&sysroot, &version, |staging| build_standard_library(&version, staging))
+                .with_context(|| format!("building for Windows needs `rustup target add {TARGET}`, or micromamba"))?;
+            cargo.env("CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUSTFLAGS", format!("--sysroot={}", sysroot.display()));
+        }
     }
     Ok(cargo)
+}
+
+fn rust_version() -> Result<String> {
+    let printed = capture(Command::new("rustc").arg("--version"))?;
+    Ok(printed.split(' ').nth(1).context("rustc printed no version")?.into())
+}
+
+/// For a toolchain that rustup cannot add to. conda-forge has the library's source, but no build of it for MinGW.
+fn build_standard_library(version: &str, sysroot: &Path) -> Result<()> {
+    eprintln!("rustup cannot add {TARGET}, so its standard library is built from conda-forge's rust-src.");
+    let scratch = tempfile::tempdir_in(sysroot)?;
+    let (package, built) = (scratch.path().join("package"), scratch.path().join("target"));
+    let mut micromamba = Command::new("micromamba");
+    micromamba.args(["create", "--yes", "--no-deps", "--channel=conda-forge", "--prefix"]).arg(&package);
+    capture(micromamba.arg(format!("rust-src={version}")))?;
+
+    let (source, mut cargo) = (package.join("lib/rustlib/src/rust/library"), workspace::cargo());
+    cargo.current_dir(source.join("sysroot")).env("RUSTC_BOOTSTRAP", "1").env("CARGO_PROFILE_RELEASE_DEBUG", "0");
+    cargo.env("RUSTFLAGS", "-Zforce-unstable-if-unmarked -Cembed-bitcode=yes");
+    cargo.args(["build", "--release", "--locked", "--features=panic-unwind,backtrace", "--target", TARGET]);
+    capture(cargo.arg("--target-dir").arg(&built))?;
+
+    let libraries = sysroot.join("lib/rustlib").join(TARGET).join("lib");
+    fs::create_dir_all(sysroot.join("lib/rustlib").join(TARGET))?;
+    fs::rename(built.join(TARGET).join("release/deps"), &libraries)?;
+    for start_up in ["rsbegin.rs", "rsend.rs"] {
+        let mut rustc = Command::new("rustc");
+        rustc.env("RUSTC_BOOTSTRAP", "1").current_dir(&libraries).args(["--emit=obj", "--target", TARGET]);
+        capture(rustc.arg(source.join("rtstartup").join(start_up)))?;
+    }
+    Ok(())
 }
 
 /// Returns the folder that holds `nvcuda.dll` and `zluda.exe`.
