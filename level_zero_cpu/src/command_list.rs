@@ -1,55 +1,34 @@
-//! Immediate command lists, each an in-order OpenCL queue.
+//! Immediate command lists.
 
 use crate::device::{limits, threads, ticks};
 use crate::event::{Event, Signal};
+use crate::executor::{Executor, Threads};
 use crate::fault::Watch;
-use crate::module::Kernel;
-use crate::opencl::{Completion, check, cl, create, runtime};
+use crate::kernel::{Kernel, Launch};
+use crate::opencl::cl;
+use crate::queue::{Command, Queue};
 use crate::{Result, destroy, into_handle, object, put, strict};
 use level_zero_sys::*;
-use opencl_sys::{CL_QUEUE_PROPERTIES, CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL, cl_command_queue, cl_event};
 use parking_lot::Mutex;
 use std::ptr::{null, null_mut};
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 pub const MAX_PATTERN_BYTES: usize = 16;
-/// An idle list does small jobs on the caller's thread, since handing them over would be much of their cost: moving up
-/// to this many bytes, and kernels whose work-items together take at most this many steps.
+/// An idle list moves up to this many bytes at once. Larger copies use all threads.
 const INLINE_BYTES: usize = 1 << 20;
-const INLINE_WORK: usize = 1 << 18;
 
 struct CommandList {
-    queue: cl_command_queue,
-    /// It runs a kernel before the call that enqueues it returns.
-    inline_queue: OnceLock<cl_command_queue>,
+    queue: Arc<Queue>,
     in_order: bool,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    /// The newest command, unless it is known to have ended.
-    last: Option<Completion>,
     /// Whether a command has been appended since the last barrier.
     unordered: bool,
     /// Over the kernels since the last wait that found all well.
     watch: Option<Watch>,
-}
-
-impl Drop for CommandList {
-    fn drop(&mut self) {
-        self.inline_queue
-            .get()
-            .into_iter()
-            .chain([&self.queue])
-            .for_each(|&queue| _ = unsafe { (cl().clReleaseCommandQueue)(queue) });
-    }
-}
-
-fn new_queue(properties: u64) -> Result<cl_command_queue> {
-    let (context, device, properties) =
-        (runtime().context, runtime().device, [CL_QUEUE_PROPERTIES.into(), properties, 0]);
-    create(|status| unsafe { (cl().clCreateCommandQueueWithProperties)(context, device, properties.as_ptr(), status) })
 }
 
 /// The event that a command signals, and those that it waits for.
@@ -61,32 +40,27 @@ impl CommandList {
         &self,
         Order(signal, wait_count, waits): Order,
         uses: impl Iterator<Item = usize>,
-        command: impl FnOnce(&mut State) -> Result,
+        command: impl FnOnce(&mut State),
     ) -> Result {
         let waits =
             if wait_count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(waits, wait_count as usize) } };
         let uses = uses.chain(waits.iter().map(|event| event.0)).chain([signal.0, &raw const *self as usize]);
         let mut state = self.state.lock();
-        let locked = &mut *state;
-        strict::track(uses, move || {
-            let state = locked;
+        strict::track(&self.queue, uses, || {
             for &event in waits {
                 // As on a GPU with one hardware queue, a signal that comes later would never be reached.
                 let signal = unsafe { object::<Event>(event) }.lock().clone();
                 let Signal { after, watch } = signal.ok_or(ZE_RESULT_ERROR_INVALID_SYNCHRONIZATION_OBJECT)?;
                 state.watch = state.watch.or(watch);
-                if let Some(after) = after {
-                    state
-                        .enqueue(|out| unsafe { (cl().clEnqueueBarrierWithWaitList)(self.queue, 1, &after.0, out) })?;
-                }
+                self.queue.push(Command::Wait(after));
             }
-            command(state)?;
-            Ok(&state.last)
+            command(&mut state);
+            Ok(())
         })?;
         if signal.0 != 0 {
             let old = unsafe { object::<Event>(signal) }
                 .lock()
-                .replace(Signal { after: state.last.clone(), watch: state.watch });
+                .replace(Signal { after: self.queue.end(), watch: state.watch });
             strict::require(old.is_none(), "an event was signalled again without a reset");
         }
         Ok(())
@@ -97,43 +71,27 @@ impl CommandList {
         &self,
         order: Order,
         uses: impl Iterator<Item = usize>,
-        command: impl FnOnce(&mut State) -> Result,
+        command: impl FnOnce(&mut State),
     ) -> Result {
         let command = |state: &mut State| {
             strict::require(self.in_order || !state.unordered, "two commands could run in either order");
-            command(state).map(|()| state.unordered = true)
+            command(state);
+            state.unordered = true;
         };
         unsafe { self.append(order, uses, command) }
     }
 
     /// Runs `task`, which moves `bytes`, after the earlier commands.
-    fn run<F: FnOnce() + Copy + Send + 'static>(&self, state: &mut State, bytes: usize, mut task: F) -> Result {
-        unsafe extern "system" fn call<F: FnOnce()>(task: *mut c_void) {
-            // SAFETY: the runtime passes its copy of the closure's bytes.
-            unsafe { task.cast::<F>().read_unaligned()() }
+    fn run(&self, bytes: usize, task: impl FnOnce() + Send + 'static) {
+        // The strict driver runs nothing early, so that callers who forget to wait find out.
+        let at_once = bytes <= INLINE_BYTES && strict::gpu().is_none() && self.queue.is_idle();
+        if at_once {
+            return task();
         }
-        if state.may_run_inline(bytes <= INLINE_BYTES) {
+        self.queue.push(Command::Task(Box::new(move || {
             task();
-            return Ok(());
-        }
-        let task = (&raw mut task).cast();
-        state.enqueue(|out| unsafe {
-            (cl().clEnqueueNativeKernel)(self.queue, call::<F>, task, size_of::<F>(), 0, null(), null(), 0, null(), out)
-        })
-    }
-}
-
-impl State {
-    fn enqueue(&mut self, enqueue: impl FnOnce(*mut cl_event) -> i32) -> Result {
-        let mut event = null_mut();
-        check(enqueue(&mut event)).map(|()| self.last = Some(Completion(event)))
-    }
-
-    /// The strict driver runs nothing early, so that callers who forget to wait find out.
-    fn may_run_inline(&mut self, is_small: bool) -> bool {
-        let wanted = is_small && strict::gpu().is_none();
-        self.last.take_if(|last| wanted && last.has_happened());
-        wanted && self.last.is_none()
+            Ok(())
+        })));
     }
 }
 
@@ -147,7 +105,7 @@ pub unsafe fn zeCommandListCreateImmediate(
     if in_order && limits().api_version < ZE_API_VERSION_1_7 {
         return Err(ZE_RESULT_ERROR_INVALID_ENUMERATION);
     }
-    let list = CommandList { queue: new_queue(0)?, inline_queue: OnceLock::new(), in_order, state: Mutex::default() };
+    let list = CommandList { queue: Arc::default(), in_order, state: Mutex::default() };
     unsafe { put(out, into_handle(list)) }
 }
 
@@ -157,16 +115,12 @@ pub unsafe fn zeCommandListDestroy(list: ze_command_list_handle_t) -> Result {
 
 pub unsafe fn zeCommandListHostSynchronize(list: ze_command_list_handle_t, timeout: u64) -> Result {
     let list = unsafe { object::<CommandList>(list) };
-    let last = list.state.lock().last.clone();
-    if let Some(last) = &last {
-        if timeout == u64::MAX { check(unsafe { (cl().clFinish)(list.queue) }) } else { last.wait(timeout) }?;
-    }
+    list.queue.end().wait(timeout)?;
     strict::after_wait();
     let mut state = list.state.lock();
+    let is_idle = list.queue.is_idle();
     state.watch.map_or(Ok(()), Watch::check)?;
-    if state.last.as_ref().map(|newest| newest.0) == last.as_ref().map(|last| last.0) {
-        (state.last, state.watch) = (None, None);
-    }
+    state.watch.take_if(|_| is_idle);
     Ok(())
 }
 
@@ -176,10 +130,7 @@ pub unsafe fn zeCommandListAppendBarrier(
     wait_count: u32,
     waits: *mut ze_event_handle_t,
 ) -> Result {
-    let barrier = |state: &mut State| {
-        state.unordered = false;
-        Ok(())
-    };
+    let barrier = |state: &mut State| state.unordered = false;
     unsafe { object::<CommandList>(list).append(Order(signal, wait_count, waits), [].into_iter(), barrier) }
 }
 
@@ -188,7 +139,7 @@ pub unsafe fn zeCommandListAppendWaitOnEvents(
     count: u32,
     events: *mut ze_event_handle_t,
 ) -> Result {
-    unsafe { object::<CommandList>(list).append(Order(Default::default(), count, events), [].into_iter(), |_| Ok(())) }
+    unsafe { object::<CommandList>(list).append(Order(Default::default(), count, events), [].into_iter(), |_| ()) }
 }
 
 pub unsafe fn zeCommandListAppendMemoryPrefetch(_: ze_command_list_handle_t, _: *const c_void, _: usize) -> Result {
@@ -205,13 +156,16 @@ pub unsafe fn zeCommandListAppendMemoryCopy(
     waits: *mut ze_event_handle_t,
 ) -> Result {
     let (list, to, from) = (unsafe { object::<CommandList>(list) }, to as usize, from as usize);
-    let copy = |state: &mut State| {
-        if size <= INLINE_BYTES || to.abs_diff(from) < size {
-            return list.run(state, size, move || unsafe { (to as *mut u8).copy_from(from as _, size) });
-        }
-        state.enqueue(|out| unsafe {
-            (cl().clEnqueueMemcpyINTEL)(list.queue, 0, to as _, from as _, size, 0, null(), out)
+    let by_all_threads = move || {
+        Executor::with(|executor| {
+            executor.enqueue(Threads::All, |queue| unsafe {
+                (cl().clEnqueueMemcpyINTEL)(queue, 0, to as _, from as _, size, 0, null(), null_mut())
+            })
         })
+    };
+    let copy = |_: &mut State| match size <= INLINE_BYTES || to.abs_diff(from) < size {
+        true => list.run(size, move || unsafe { (to as *mut u8).copy_from(from as _, size) }),
+        false => list.queue.push(Command::Task(Box::new(by_all_threads))),
     };
     unsafe { list.append_work(Order(signal, wait_count, waits), [to, from].into_iter(), copy) }
 }
@@ -246,7 +200,7 @@ pub unsafe fn zeCommandListAppendMemoryCopyRegion(
         }
     };
     let (order, bytes) = (Order(signal, wait_count, waits), width * height as usize * depth as usize);
-    unsafe { list.append_work(order, [to(0, 0), from(0, 0)].into_iter(), |state| list.run(state, bytes, copy)) }
+    unsafe { list.append_work(order, [to(0, 0), from(0, 0)].into_iter(), |_| list.run(bytes, copy)) }
 }
 
 pub unsafe fn zeCommandListAppendMemoryFill(
@@ -276,7 +230,7 @@ pub unsafe fn zeCommandListAppendMemoryFill(
         whole.fill(repeated);
         rest.copy_from_slice(&repeated[..rest.len()]);
     };
-    unsafe { list.append_work(Order(signal, wait_count, waits), [to].into_iter(), |state| list.run(state, size, fill)) }
+    unsafe { list.append_work(Order(signal, wait_count, waits), [to].into_iter(), |_| list.run(size, fill)) }
 }
 
 pub unsafe fn zeCommandListAppendWriteGlobalTimestamp(
@@ -288,7 +242,7 @@ pub unsafe fn zeCommandListAppendWriteGlobalTimestamp(
 ) -> Result {
     let (list, to) = (unsafe { object::<CommandList>(list) }, to as usize);
     let write = move || unsafe { (to as *mut u64).write_volatile(ticks()) };
-    unsafe { list.append_work(Order(signal, wait_count, waits), [to].into_iter(), |state| list.run(state, 0, write)) }
+    unsafe { list.append_work(Order(signal, wait_count, waits), [to].into_iter(), |_| list.run(0, write)) }
 }
 
 pub unsafe fn zeCommandListAppendLaunchKernel(
@@ -301,22 +255,10 @@ pub unsafe fn zeCommandListAppendLaunchKernel(
 ) -> Result {
     let (list, kernel, groups) = unsafe { (object::<CommandList>(list), object::<Kernel>(handle), *groups) };
     strict::check_launch(kernel)?;
-    let local = kernel.group_size.map(|size| size as usize);
-    let counts = [groups.groupCountX, groups.groupCountY, groups.groupCountZ];
-    let global: [usize; 3] = std::array::from_fn(|axis| counts[axis] as usize * local[axis]);
-    let enqueue = |queue, out| unsafe {
-        (cl().clEnqueueNDRangeKernel)(queue, kernel.kernel, 3, null(), global.as_ptr(), local.as_ptr(), 0, null(), out)
-    };
     let launch = |state: &mut State| {
         state.watch.get_or_insert_with(Watch::start);
-        if state.may_run_inline(global.into_iter().fold(kernel.work as usize, usize::saturating_mul) <= INLINE_WORK) {
-            let queue = list
-                .inline_queue
-                .get()
-                .map_or_else(|| new_queue(CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL), |it| Ok(*it))?;
-            return check(enqueue(*list.inline_queue.get_or_init(|| queue), null_mut()));
-        }
-        state.enqueue(|out| enqueue(list.queue, out))
+        let groups = [groups.groupCountX, groups.groupCountY, groups.groupCountZ];
+        list.queue.push(Command::Launch(Launch::new(kernel, groups)))
     };
     let uses = kernel.arguments.iter().filter_map(|argument| argument.bits).chain([handle.0]);
     unsafe { list.append_work(Order(signal, wait_count, waits), uses, launch) }
@@ -334,9 +276,5 @@ pub unsafe fn zeCommandListAppendLaunchCooperativeKernel(
     if x.saturating_mul(y).saturating_mul(z) > threads()? {
         return Err(ZE_RESULT_ERROR_INVALID_ARGUMENT);
     }
-    unsafe { zeCommandListAppendLaunchKernel(list, kernel, groups, signal, wait_count, waits) }?;
-    // The runtime has one worker fewer than it has threads, and counts on a waiting thread to be the last.
-    let last = unsafe { object::<CommandList>(list) }.state.lock().last.clone();
-    std::thread::spawn(move || last.map(|last| last.wait(u64::MAX)));
-    Ok(())
+    unsafe { zeCommandListAppendLaunchKernel(list, kernel, groups, signal, wait_count, waits) }
 }

@@ -44,7 +44,8 @@ pub fn memory_bytes() -> Result<u64> {
 }
 
 pub fn threads() -> Result<u32> {
-    runtime().number(CL_DEVICE_MAX_COMPUTE_UNITS)
+    static THREADS: LazyLock<Result<u32>> = LazyLock::new(|| runtime().number(CL_DEVICE_MAX_COMPUTE_UNITS));
+    *THREADS
 }
 
 const TICKS_PER_SECOND: u64 = 20_000_000;

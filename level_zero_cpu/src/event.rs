@@ -1,7 +1,7 @@
 //! Events. A pool holds nothing, since each event is its own allocation.
 
 use crate::fault::Watch;
-use crate::opencl::Completion;
+use crate::queue::Completion;
 use crate::{Result, destroy, into_handle, object, put, strict};
 use level_zero_sys::*;
 use parking_lot::Mutex;
@@ -11,8 +11,7 @@ pub type Event = Mutex<Option<Signal>>;
 
 #[derive(Clone)]
 pub struct Signal {
-    /// `None` if there was nothing to wait for.
-    pub after: Option<Completion>,
+    pub after: Completion,
     /// Over the kernels that came before it.
     pub watch: Option<Watch>,
 }
@@ -53,7 +52,7 @@ pub unsafe fn zeEventHostSynchronize(event: ze_event_handle_t, timeout: u64) -> 
             None => std::thread::yield_now(),
         }
     };
-    signal.after.map_or(Ok(()), |after| after.wait(timeout))?;
+    signal.after.wait(timeout)?;
     strict::after_wait();
     signal.watch.map_or(Ok(()), Watch::check)
 }

@@ -8,15 +8,19 @@
 mod command_list;
 mod device;
 mod event;
+mod executor;
 mod exports;
 mod fault;
 mod heap;
+mod kernel;
 mod memory;
 mod module;
 mod opencl;
 mod os;
+mod queue;
 mod spirv;
 mod strict;
+mod workers;
 
 use level_zero_sys::ze_result_t;
 

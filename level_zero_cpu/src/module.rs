@@ -1,7 +1,6 @@
-//! Modules and kernels.
+//! Modules.
 
-use crate::device::{limits, threads};
-use crate::fault::Guarded;
+use crate::device::limits;
 use crate::opencl::{self, check, cl, create, runtime};
 use crate::spirv::Preamble;
 use crate::{Result, destroy, into_handle, object, put, put_list};
@@ -29,12 +28,12 @@ unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> i32;
 }
 
-struct Module {
-    program: cl_program,
+pub struct Module {
+    pub program: cl_program,
     /// The largest that its kernels require, or zero.
-    sub_group_size: u32,
+    pub sub_group_size: u32,
     /// From [`STEP_BOUND_OPTION`], or the maximum.
-    work: u32,
+    pub work: u32,
 }
 
 impl Drop for Module {
@@ -87,7 +86,7 @@ impl Module {
         Self { program, sub_group_size, work }.build(OPTIONS, log)
     }
 
-    fn binary_bytes(&self) -> Result<usize> {
+    pub fn binary_bytes(&self) -> Result<usize> {
         opencl::number(|size, place, needed| unsafe {
             (cl().clGetProgramInfo)(self.program, CL_PROGRAM_BINARY_SIZES, size, place, needed)
         })
@@ -151,128 +150,4 @@ pub unsafe fn zeModuleBuildLogGetString(
 
 pub unsafe fn zeModuleBuildLogDestroy(log: ze_module_build_log_handle_t) -> Result {
     unsafe { destroy::<CString>(log) }
-}
-
-#[derive(Clone, Copy)]
-pub struct Argument {
-    is_pointer: bool,
-    /// The size of the value, or of the shared memory.
-    pub size: usize,
-    /// The first eight bytes of the value. `None` for shared memory.
-    pub bits: Option<usize>,
-}
-
-pub struct Kernel {
-    pub kernel: cl_kernel,
-    pub name: String,
-    pub arguments: Vec<Argument>,
-    pub group_size: [u32; 3],
-    pub indirect_access: ze_kernel_indirect_access_flags_t,
-    pub work: u32,
-    sub_group_size: u32,
-    guarded: Option<Guarded>,
-}
-
-impl Drop for Kernel {
-    fn drop(&mut self) {
-        // Before another kernel can get the same addresses.
-        self.guarded = None;
-        unsafe { (cl().clReleaseKernel)(self.kernel) };
-    }
-}
-
-/// # Safety
-/// The specification lets only one thread at a time change a kernel.
-unsafe fn kernel_mut<'a>(kernel: ze_kernel_handle_t) -> &'a mut Kernel {
-    unsafe { &mut *(kernel.0 as *mut Kernel) }
-}
-
-pub unsafe fn zeKernelCreate(
-    module: ze_module_handle_t,
-    description: *const ze_kernel_desc_t,
-    out: *mut ze_kernel_handle_t,
-) -> Result {
-    unsafe {
-        let (module, name) = (object::<Module>(module), (*description).pKernelName);
-        let handle = create(|status| (cl().clCreateKernel)(module.program, name, status))?;
-        let mut kernel = Kernel {
-            kernel: handle,
-            name: CStr::from_ptr(name).to_string_lossy().into_owned(),
-            arguments: Vec::new(),
-            group_size: [1; 3],
-            indirect_access: 0,
-            sub_group_size: module.sub_group_size.max(1),
-            work: module.work,
-            guarded: None,
-        };
-        let mut entry = 0;
-        check((cl().clGetDeviceFunctionPointerINTEL)(runtime().device, module.program, name, &mut entry))?;
-        kernel.guarded = Some(Guarded::new(&kernel.name, entry, module.binary_bytes()?));
-        let count: u32 = opencl::number(|size, place, needed| {
-            (cl().clGetKernelInfo)(handle, CL_KERNEL_NUM_ARGS, size, place, needed)
-        })?;
-        kernel.arguments.resize_with(count as usize, || Argument { is_pointer: false, size: 0, bits: None });
-        put(out, into_handle(kernel))
-    }
-}
-
-pub unsafe fn zeKernelDestroy(kernel: ze_kernel_handle_t) -> Result {
-    unsafe { destroy::<Kernel>(kernel) }
-}
-
-pub unsafe fn zeKernelSetGroupSize(kernel: ze_kernel_handle_t, x: u32, y: u32, z: u32) -> Result {
-    if !(1..=limits().group_size).contains(&x.saturating_mul(y).saturating_mul(z)) {
-        return Err(ZE_RESULT_ERROR_INVALID_GROUP_SIZE_DIMENSION);
-    }
-    unsafe { kernel_mut(kernel) }.group_size = [x, y, z];
-    Ok(())
-}
-
-pub unsafe fn zeKernelSetArgumentValue(
-    kernel: ze_kernel_handle_t,
-    index: u32,
-    size: usize,
-    value: *const c_void,
-) -> Result {
-    let kernel = unsafe { kernel_mut(kernel) };
-    let argument = kernel.arguments.get_mut(index as usize).ok_or(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX)?;
-    argument.size = size;
-    argument.bits = (!value.is_null()).then(|| {
-        let mut bits = 0;
-        unsafe { (&raw mut bits).cast::<u8>().copy_from(value.cast(), size.min(size_of::<usize>())) };
-        bits
-    });
-    if !argument.is_pointer {
-        // The runtime describes no argument of a SPIR-V kernel. It shows a pointer by asking for a buffer object.
-        match unsafe { (cl().clSetKernelArg)(kernel.kernel, index, size, value) } {
-            CL_INVALID_MEM_OBJECT => argument.is_pointer = true,
-            status => return check(status),
-        }
-    }
-    check(unsafe { (cl().clSetKernelArgMemPointerINTEL)(kernel.kernel, index, argument.bits.unwrap_or(0) as _) })
-}
-
-pub unsafe fn zeKernelSetIndirectAccess(
-    kernel: ze_kernel_handle_t,
-    flags: ze_kernel_indirect_access_flags_t,
-) -> Result {
-    unsafe { kernel_mut(kernel) }.indirect_access = flags;
-    Ok(())
-}
-
-pub unsafe fn zeKernelGetProperties(kernel: ze_kernel_handle_t, out: *mut ze_kernel_properties_t) -> Result {
-    let (kernel, given) = unsafe { (object::<Kernel>(kernel), *out) };
-    let properties = ze_kernel_properties_t {
-        stype: given.stype,
-        pNext: given.pNext,
-        numKernelArgs: kernel.arguments.len() as u32,
-        maxSubgroupSize: kernel.sub_group_size,
-        maxNumSubgroups: limits().group_size / kernel.sub_group_size,
-        ..Default::default()
-    };
-    unsafe { put(out, properties) }
-}
-
-pub unsafe fn zeKernelSuggestMaxCooperativeGroupCount(_: ze_kernel_handle_t, count: *mut u32) -> Result {
-    unsafe { put(count, threads()?) }
 }

@@ -3,6 +3,7 @@
 use crate::{Result, os};
 use level_zero_sys::*;
 use opencl_sys::*;
+
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
@@ -32,7 +33,6 @@ functions! {
     clGetDeviceInfo(cl_device_id, u32, usize, *mut c_void, *mut usize) -> i32;
     clCreateContext(Unused, u32, *const cl_device_id, Unused, Unused, *mut i32) -> cl_context;
     clCreateCommandQueueWithProperties(cl_context, cl_device_id, *const u64, *mut i32) -> cl_command_queue;
-    clReleaseCommandQueue(cl_command_queue) -> i32;
     clFinish(cl_command_queue) -> i32;
     clCreateProgramWithIL(cl_context, *const u8, usize, *mut i32) -> cl_program;
     clCreateProgramWithBinary(cl_context, u32, *const cl_device_id, *const usize, *const *const u8, *mut i32, *mut i32)
@@ -49,16 +49,7 @@ functions! {
     clReleaseKernel(cl_kernel) -> i32;
     clEnqueueNDRangeKernel(cl_command_queue, cl_kernel, u32, Unused, *const usize, *const usize, u32, Order, *mut cl_event)
         -> i32;
-    clEnqueueNativeKernel(
-        cl_command_queue, unsafe extern "system" fn(*mut c_void), *mut c_void, usize, u32, Unused, Unused, u32, Order,
-        *mut cl_event
-    ) -> i32;
     clEnqueueMemcpyINTEL(cl_command_queue, u32, *mut c_void, *const c_void, usize, u32, Order, *mut cl_event) -> i32;
-    clEnqueueBarrierWithWaitList(cl_command_queue, u32, Order, *mut cl_event) -> i32;
-    clWaitForEvents(u32, Order) -> i32;
-    clGetEventInfo(cl_event, u32, usize, *mut c_void, *mut usize) -> i32;
-    clRetainEvent(cl_event) -> i32;
-    clReleaseEvent(cl_event) -> i32;
 }
 
 pub struct Runtime {
@@ -158,51 +149,4 @@ pub fn text(get: impl Fn(usize, *mut c_void, *mut usize) -> i32) -> Result<Strin
     let mut bytes = vec![0; size];
     check(get(size, bytes.as_mut_ptr().cast(), null_mut()))?;
     Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').trim().to_owned())
-}
-
-/// The end of one enqueued command.
-pub struct Completion(pub cl_event);
-
-// SAFETY: OpenCL events may be used from any thread.
-unsafe impl Send for Completion {}
-
-impl Completion {
-    pub fn has_happened(&self) -> bool {
-        let what = CL_EVENT_COMMAND_EXECUTION_STATUS;
-        // SAFETY: we hold a reference to the event.
-        let status = number(|size, place, needed| unsafe { (cl().clGetEventInfo)(self.0, what, size, place, needed) });
-        status.unwrap_or(CL_COMPLETE) <= CL_COMPLETE
-    }
-
-    /// Waits as Level Zero does, for at most `timeout` nanoseconds. The runtime lends the waiting thread to the work.
-    pub fn wait(&self, timeout: u64) -> Result {
-        if timeout == u64::MAX {
-            // SAFETY: we hold a reference to the event.
-            return check(unsafe { (cl().clWaitForEvents)(1, &self.0) });
-        }
-        let start = std::time::Instant::now();
-        while !self.has_happened() {
-            // On a single core, a caller that polls would otherwise starve the work it is waiting for.
-            std::thread::yield_now();
-            if start.elapsed().as_nanos() >= timeout.into() {
-                return Err(ZE_RESULT_NOT_READY);
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Clone for Completion {
-    fn clone(&self) -> Self {
-        // SAFETY: we hold a reference to the event.
-        unsafe { (cl().clRetainEvent)(self.0) };
-        Self(self.0)
-    }
-}
-
-impl Drop for Completion {
-    fn drop(&mut self) {
-        // SAFETY: we hold a reference to the event.
-        unsafe { (cl().clReleaseEvent)(self.0) };
-    }
 }

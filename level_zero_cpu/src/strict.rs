@@ -3,14 +3,14 @@
 //! What the GPU's driver would refuse is an error. What it would silently get wrong ends the process with a message.
 
 use crate::device::Limits;
-use crate::module::Kernel;
-use crate::opencl::Completion;
+use crate::kernel::Kernel;
+use crate::queue::{Completion, Queue};
 use crate::{Result, memory};
 use level_zero_sys::*;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 pub fn gpu() -> Option<Limits> {
     static GPU: LazyLock<Option<Limits>> = LazyLock::new(|| {
@@ -59,7 +59,7 @@ pub fn require(condition: bool, otherwise: &str) {
 pub fn check_launch(kernel: &Kernel) -> Result {
     let Some(gpu) = gpu() else { return Ok(()) };
     let (mut argument_bytes, mut shared_bytes) = (0, 0);
-    for argument in &kernel.arguments {
+    for argument in kernel.arguments.iter() {
         match argument.bits {
             Some(_) => argument_bytes += argument.size,
             None => (argument_bytes, shared_bytes) = (argument_bytes + size_of::<u64>(), shared_bytes + argument.size),
@@ -69,7 +69,7 @@ pub fn check_launch(kernel: &Kernel) -> Result {
         | ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE
         | ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED;
     if kernel.indirect_access != all {
-        violation(&format!("kernel {} lacks an indirect-access flag", kernel.name));
+        violation(&format!("kernel {} lacks an indirect-access flag", kernel.code.name.to_string_lossy()));
     }
     if argument_bytes > gpu.argument_bytes as usize {
         return Err(ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_SIZE);
@@ -82,20 +82,16 @@ pub fn check_launch(kernel: &Kernel) -> Result {
 static PENDING: Mutex<VecDeque<(Completion, Vec<usize>)>> = Mutex::new(VecDeque::new());
 
 /// Runs `enqueue`, and remembers what the command uses until it ends.
-pub fn track<'a>(
-    uses: impl Iterator<Item = usize>,
-    enqueue: impl FnOnce() -> Result<&'a Option<Completion>>,
-) -> Result {
+pub fn track(queue: &Arc<Queue>, uses: impl Iterator<Item = usize>, enqueue: impl FnOnce() -> Result) -> Result {
     if gpu().is_none() {
-        return enqueue().map(drop);
+        return enqueue();
     }
     let mut pending = PENDING.lock();
     if pending.is_empty() {
         memory::expose_device_memory(true);
     }
     while pending.pop_front_if(|(end, _)| end.has_happened()).is_some() {}
-    pending.extend(enqueue()?.clone().map(|end| (end, uses.collect())));
-    Ok(())
+    enqueue().map(|()| pending.push_back((queue.end(), uses.collect())))
 }
 
 pub fn after_wait() {

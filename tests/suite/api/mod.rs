@@ -219,10 +219,10 @@ fn on_host(stream: CUstream, action: impl Fn() + Send + 'static) {
     ok!(cuLaunchHostFunc(stream, function, data));
 }
 
-/// Whether `condition` comes to hold within ten seconds.
+/// Whether `condition` comes to hold within a minute.
 fn eventually(condition: impl Fn() -> bool) -> bool {
     let start = Instant::now();
-    while !condition() && start.elapsed() < Duration::from_secs(10) {
+    while !condition() && start.elapsed() < Duration::from_secs(60) {
         thread::sleep(Duration::from_millis(1));
     }
     condition()

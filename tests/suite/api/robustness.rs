@@ -158,9 +158,17 @@ fn events_streams_and_modules_leave_memory_flat() {
         stays_flat(500, || {
             let module = load(KERNELS);
             apply(function(module, "add"), stream, address, 0);
-            ok!(cuModuleUnload(module));
+            ok!(cuModuleUnload(module), cuStreamSynchronize(stream));
         });
     });
+}
+
+/// Unlike the time on a clock, it does not depend on what else the machine is doing.
+fn processor_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a local.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 #[test]
@@ -168,7 +176,7 @@ fn absurd_modules_are_answered_at_once() {
     if !ours() {
         return;
     }
-    let limits = Limits { seconds: 20, megabytes: 1024 };
+    let limits = Limits { megabytes: 1024, ..Limits::default() };
     started(Isolated::default().limits(limits), || {
         let kernel = |body: &str| format!("{HEADER}.entry k() {{ {body} }}\0").into_bytes();
         let fatbin = |entry: [u64; 8]| {
@@ -188,7 +196,8 @@ fn absurd_modules_are_answered_at_once() {
             fatbin([1 | 64 << 32, u64::MAX, 0, 80 << 32, 0, 0, 0, 0]),
         ];
         for (index, image) in images.iter().enumerate() {
-            let status = call!(cuModuleLoadData(unused(), image.as_ptr().cast()));
+            let (start, status) = (processor_time(), call!(cuModuleLoadData(unused(), image.as_ptr().cast())));
+            expect!((index, processor_time() - start < Duration::from_secs(1)), (index, true));
             let refusals = [CUDA_ERROR_INVALID_PTX, CUDA_ERROR_INVALID_IMAGE, CUDA_ERROR_OUT_OF_MEMORY];
             expect!((index, status, refusals.contains(&status)), (index, status, true));
         }
@@ -287,13 +296,20 @@ fn the_host_keeps_its_signals_and_float_settings() {
         safe fn fegetexcept() -> i32;
     }
     const INVALID_DIVIDE_OVERFLOW: i32 = 0b1101;
+    const RECIPROCAL: &str = ".entry reciprocal(.param .u64 p) {
+        .reg .b64 %p; .reg .f32 %f;
+        ld.param.u64 %p, [p]; ld.global.f32 %f, [%p]; rcp.rn.f32 %f, %f; st.global.f32 [%p], %f;
+    }";
     let signals = [libc::SIGINT, libc::SIGUSR1, libc::SIGTERM, libc::SIGFPE, libc::SIGSEGV];
     cold(Isolated::default().env("CUDA_CACHE_DISABLE", "1"), || {
         // SAFETY: the handler only counts.
         signals.iter().for_each(|&signal| _ = unsafe { libc::signal(signal, count as *const () as usize) });
         feenableexcept(INVALID_DIVIDE_OVERFLOW);
         tests::context();
-        digits();
+        let (module, address) = (load(&format!("{HEADER}{RECIPROCAL}")), zeroed(4));
+        // The thread that waits for a kernel may be the one that runs it.
+        expect!(launch(function(module, "reciprocal"), [ONE, ONE], 0, DEFAULT, &[&address]), CUDA_SUCCESS);
+        expect!(word(address), f32::INFINITY.to_bits());
         // SAFETY: each signal has its handler.
         signals.iter().for_each(|&signal| _ = unsafe { libc::raise(signal) });
         expect!((SIGNALS.load(SeqCst), fegetexcept()), (5, INVALID_DIVIDE_OVERFLOW));
