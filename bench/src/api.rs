@@ -1,4 +1,4 @@
-//! The driver's own operations: copies beside OpenCL's, and look-ups among many allocations.
+//! The driver's own operations: launches and copies beside OpenCL's, and look-ups among many allocations.
 
 use std::cell::RefCell;
 
@@ -6,9 +6,13 @@ use anyhow::Result;
 use cuda_api::*;
 use cuda_client::{Context, check};
 
+use crate::cuda::CudaLaunch;
 use crate::opencl::OpenCl;
+use crate::suite::{tiny, tiny_loop};
 use crate::timing::best_of;
+use crate::workload::{Prepared, Workload};
 
+const LAUNCHES: u32 = 2000;
 const MANY_ALLOCATIONS: usize = 100_000;
 const LOOK_UPS: usize = 10_000;
 
@@ -16,12 +20,29 @@ const LOOK_UPS: usize = 10_000;
 pub type Row = (String, [f64; 2]);
 
 pub fn measure(context: Context, opencl: &OpenCl, rounds: u32) -> Result<Vec<Row>> {
-    let mut rows = Vec::new();
+    let mut rows = Vec::from(launches(context, opencl, "", &tiny(), rounds)?);
+    rows.extend(launches(context, opencl, ", with a loop", &tiny_loop(), rounds)?);
     for (size, bytes) in [("4 KiB", 4 << 10), ("1 MiB", 1 << 20), ("64 MiB", 64 << 20)] {
         rows.extend(copies(context, opencl, size, bytes, rounds)?);
     }
     rows.push(look_ups(context, rounds)?);
     Ok(rows)
+}
+
+fn launches(context: Context, opencl: &OpenCl, kind: &str, workload: &Workload, rounds: u32) -> Result<[Row; 3]> {
+    let module = context.load(&std::fs::read_to_string(workload.ptx()?)?)?;
+    let (ours, twin) = (CudaLaunch::new(context, &module, workload)?, opencl.prepare(workload, "long")?);
+    let graph = ours.graph(LAUNCHES)?;
+    // A mean over many, since the best of single launches would hide the cost of waking threads.
+    let singly = |side: &dyn Prepared| (0..LAUNCHES).try_for_each(|_| side.run(1));
+    let sides: [&dyn Fn() -> _; _] =
+        [&|| ours.run(LAUNCHES), &graph, &|| twin.run(LAUNCHES), &|| singly(&ours), &|| singly(&twin)];
+    let [plain, replayed, native, waited, native_waited] = best_of(rounds, sides)?.map(|all| all / f64::from(LAUNCHES));
+    Ok([
+        (format!("A warm launch in a batch{kind}"), [plain, native]),
+        (format!("A launch replayed from a graph{kind}"), [replayed, native]),
+        (format!("One launch and the wait for it{kind}"), [waited, native_waited]),
+    ])
 }
 
 /// Each operation is waited for.

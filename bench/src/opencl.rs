@@ -17,6 +17,8 @@ const DEVICE_TYPE_GPU: u64 = 4;
 const DEVICE_VENDOR_ID: u32 = 0x1001;
 const INTEL: u32 = 0x8086;
 const MEM_COPY_HOST_PTR: u64 = 1 << 5;
+const PROGRAM_BINARIES: u32 = 0x1166;
+const PROGRAM_BINARY_SIZES: u32 = 0x1165;
 const PROGRAM_BUILD_LOG: u32 = 0x1183;
 
 macro_rules! functions {
@@ -42,6 +44,8 @@ functions! {
     fn clCreateContext(*const isize, u32, *const Handle, Handle, Handle, *mut i32) -> Handle;
     fn clCreateCommandQueueWithProperties(Handle, Handle, *const u64, *mut i32) -> Handle;
     fn clCreateProgramWithSource(Handle, u32, *const *const c_char, *const usize, *mut i32) -> Handle;
+    fn clCreateProgramWithBinary(Handle, u32, *const Handle, *const usize, *const *const u8, Handle, *mut i32) -> Handle;
+    fn clGetProgramInfo(Handle, u32, usize, *mut c_void, *mut usize) -> i32;
     fn clBuildProgram(Handle, u32, *const Handle, *const c_char, Handle, Handle) -> i32;
     fn clGetProgramBuildInfo(Handle, Handle, u32, usize, *mut u8, *mut usize) -> i32;
     fn clCreateKernel(Handle, *const c_char, *mut i32) -> Handle;
@@ -116,8 +120,24 @@ impl OpenCl {
     }
 
     pub fn prepare<'a>(&'a self, workload: &'a Workload, index_type: &str) -> Result<Twin<'a>> {
-        let cl = &self.cl;
-        let (program, name) = (self.build(workload, index_type)?, CString::new(workload.name)?);
+        self.twin(workload, self.build(workload, index_type)?)
+    }
+
+    /// Like [`OpenCl::prepare`], from what [`Twin::binary`] gave.
+    pub fn reload<'a>(&'a self, workload: &'a Workload, binary: &[u8]) -> Result<Twin<'a>> {
+        let (Self { cl, device, context, .. }, none) = (self, null_mut());
+        // SAFETY: the size is that of the binary.
+        unsafe {
+            let program = create("a program", |s| {
+                (cl.clCreateProgramWithBinary)(*context, 1, device, &binary.len(), &binary.as_ptr(), none, s)
+            })?;
+            check((cl.clBuildProgram)(program, 1, device, null(), none, none), "reloading")?;
+            self.twin(workload, program)
+        }
+    }
+
+    fn twin<'a>(&'a self, workload: &'a Workload, program: Handle) -> Result<Twin<'a>> {
+        let (cl, name) = (&self.cl, CString::new(workload.name)?);
         let mut buffers = Vec::new();
         // SAFETY: the name ends in NUL, and each size is that of the data beside it.
         unsafe {
@@ -132,7 +152,7 @@ impl OpenCl {
                 };
                 check(status, "an argument")?;
             }
-            Ok(Twin { opencl: self, workload, kernel, buffers })
+            Ok(Twin { opencl: self, workload, program, kernel, buffers })
         }
     }
 
@@ -156,8 +176,23 @@ impl OpenCl {
 pub struct Twin<'a> {
     opencl: &'a OpenCl,
     workload: &'a Workload,
+    program: Handle,
     kernel: Handle,
     buffers: Vec<Buffer<'a>>,
+}
+
+impl Twin<'_> {
+    pub fn binary(&self) -> Result<Vec<u8>> {
+        // SAFETY: for one device, each answer is one word. The second names a place of the size that the first gave.
+        let ask = |what, word: &mut usize| unsafe {
+            let status = (self.opencl.cl.clGetProgramInfo)(self.program, what, 8, (&raw mut *word).cast(), null_mut());
+            check(status, "the binary")
+        };
+        let mut size = 0;
+        ask(PROGRAM_BINARY_SIZES, &mut size)?;
+        let mut binary = vec![0; size];
+        ask(PROGRAM_BINARIES, &mut (binary.as_mut_ptr() as usize)).map(|()| binary)
+    }
 }
 
 impl Prepared for Twin<'_> {

@@ -18,7 +18,6 @@ use crate::suite::tiny;
 use crate::timing::best_of;
 use crate::workload::{Prepared, output_folder};
 
-const LAUNCHES: u32 = 2000;
 const HUGE_KERNELS: usize = 800;
 
 pub fn measure(library: &Path, context: Context, opencl: &OpenCl, rounds: u32) -> Result<String> {
@@ -27,16 +26,6 @@ pub fn measure(library: &Path, context: Context, opencl: &OpenCl, rounds: u32) -
         let show = |seconds: f64| format!("{:.2} {unit}", seconds * scale);
         table.row(&[label, &show(ours), &show(baseline), &format!("{:.2}", baseline / ours)]);
     };
-
-    let workload = tiny();
-    let module = context.load(&fs::read_to_string(workload.ptx()?)?)?;
-    let (ours, twin) = (CudaLaunch::new(context, &module, &workload)?, opencl.prepare(&workload, "long")?);
-    let graph = ours.graph(LAUNCHES)?;
-    let [plain, replayed, native] = best_of(rounds, [&|| ours.run(LAUNCHES), &graph, &|| twin.run(LAUNCHES)])?;
-    let each = 1e6 / f64::from(LAUNCHES);
-    compare("A warm launch in a batch, against `clEnqueueNDRangeKernel`", [plain, native], each, "µs");
-    compare("The same, replayed from a graph", [replayed, native], each, "µs");
-    compare("One launch and the wait for it", best_of(rounds * 10, [&|| ours.run(1), &|| twin.run(1)])?, 1e6, "µs");
 
     for (label, times) in crate::api::measure(context, opencl, rounds)? {
         compare(&label, times, 1e6, "µs");
@@ -50,11 +39,10 @@ pub fn measure(library: &Path, context: Context, opencl: &OpenCl, rounds: u32) -
         format!("First launch from a {:.0} MB module of {HUGE_KERNELS} kernels", huge_module()?.len() as f64 / 1e6);
     table.row(&[label, format!("{seconds:.2} s")]);
     table.row(&["Its peak memory, over the size of its text".into(), format!("{memory:.1}x")]);
-    let [seconds, _] = Probe::StartUp.best(library, rounds / 2)?;
-    table.row(&[
-        "Start-up to the end of the first launch, with a warm cache".into(),
-        format!("{:.1} ms", seconds * 1e3),
-    ]);
+    let ([ours, _], [native, _]) = (Probe::StartUp.best(library, rounds)?, Probe::NativeStartUp.best(library, rounds)?);
+    let [ours, native, share] = [ours, native, ours - native].map(|seconds| format!("{:.1} ms", seconds * 1e3));
+    table.row(&["Start-up to the end of the first launch, from a cached binary", &ours, &native]);
+    table.row(&["Our share of it", &share]);
     Ok(table.finish())
 }
 
@@ -84,6 +72,7 @@ fn huge_module() -> Result<String> {
 pub enum Probe {
     HugeModule,
     StartUp,
+    NativeStartUp,
 }
 
 impl Probe {
@@ -114,6 +103,14 @@ impl Probe {
                 OpenCl::on(true)?.prepare(&workload, "long")?.run(1)?;
                 let start = Instant::now();
                 first_launch()?;
+                println!("{} 0", start.elapsed().as_secs_f64());
+            }
+            Self::NativeStartUp => {
+                let warm = OpenCl::on(true)?;
+                let twin = warm.prepare(&workload, "long")?;
+                let binary = twin.run(1).and_then(|()| twin.binary())?;
+                let start = Instant::now();
+                OpenCl::on(true)?.reload(&workload, &binary)?.run(1)?;
                 println!("{} 0", start.elapsed().as_secs_f64());
             }
             Self::HugeModule => {

@@ -49,6 +49,11 @@ pub fn tiny() -> Workload {
     Workload { name: "saxpy", kind: "tiny", is_held_out: false, grid: [1, 1], block: [32, 1], check: Floats, arguments }
 }
 
+pub fn tiny_loop() -> Workload {
+    let arguments = vec![zeros(128), floats(128, 0.0..1.0), floats(128, 0.0..1.0), float(3.0), int(128)];
+    Workload { name: "triad", arguments, ..tiny() }
+}
+
 fn product(n: u32) -> Vec<Argument> {
     vec![floats(n * n, 0.0..1.0), floats(n * n, 0.0..1.0), zeros(n * n), int(n)]
 }
