@@ -14,7 +14,11 @@ use crate::report::Table;
 use crate::timing::geometric_mean;
 use crate::workload::{INDEX_TYPES, Workload, output_folder};
 
+/// OpenCL's division and square root are approximate without this, and CUDA's are exact.
+const EXACT_DIVISION: &str = " -cl-fp32-correctly-rounded-divide-sqrt";
+
 /// Figures for each CUDA thread that a hardware thread stands for.
+#[derive(Clone, Copy)]
 struct Cost {
     instructions: f64,
     messages: f64,
@@ -34,30 +38,40 @@ pub fn measure(library: &Path, workloads: &[Workload], devices: &[String]) -> Re
     let mut ocloc = Ocloc::fetch()?;
     ocloc.unroll = false;
     let headings = devices.iter().flat_map(|device| [format!("{device} instr."), "messages".into(), "spill, B".into()]);
-    let mut table = Table::new(&[("Kernel", 19)], &headings.collect::<Vec<_>>());
+    let mut table = Table::new(&[("Kernel", 20)], &headings.collect::<Vec<_>>());
     let mut ratios = vec![Vec::new(); devices.len()];
     for workload in workloads {
         let (ptx, twin) = (Nvcc::new()?.ptx(&rolled(workload, "cu")?)?, rolled(workload, "cl")?);
+        let divides = ["div.rn.f32", "rcp.rn.f32", "sqrt.rn.f32"].iter().any(|exact| ptx.contains(exact));
         fs::write(twin.with_extension("ptx"), ptx)?;
         let mut cells = vec![workload.name.to_owned()];
         for (device, ratios) in devices.iter().zip(&mut ratios) {
             let ours = our_cost(library, &ocloc, workload, &twin.with_extension("ptx"), device)?;
-            let [narrow, wide] = INDEX_TYPES.map(|index| ocloc.compile(&twin, device, &build_options(index)));
-            let (narrow, wide) = (Cost::of(narrow?, 1.0), Cost::of(wide?, 1.0));
-            let twin = if narrow.instructions <= wide.instructions { narrow } else { wide };
-            let ratio = [ours.instructions / twin.instructions, ours.messages / twin.messages];
-            cells.extend(ratio.map(|ratio| format!("{ratio:.2}")));
-            cells.push(format!("{} / {}", ours.spill_bytes, twin.spill_bytes));
+            let usual = twin_cost(&ocloc, &twin, device, "")?;
+            let exact = if divides { twin_cost(&ocloc, &twin, device, EXACT_DIVISION)? } else { usual };
+            let ratio =
+                [usual, exact].map(|twin| [ours.instructions / twin.instructions, ours.messages / twin.messages]);
+            cells.extend(ratio[0].map(|ratio| format!("{ratio:.2}")));
+            cells.push(format!("{} / {}", ours.spill_bytes, usual.spill_bytes));
             ratios.push(ratio);
         }
         table.row(&cells);
     }
-    let means = ratios.iter().flat_map(|ratios| {
-        let mean = |column: usize| format!("{:.2}", geometric_mean(ratios.iter().map(|ratio| ratio[column])));
-        [mean(0), mean(1), String::new()]
-    });
-    table.row(&["Geometric mean".into()].into_iter().chain(means).collect::<Vec<_>>());
+    for (twin, label) in ["Geometric mean", "Twins divide exactly"].into_iter().enumerate() {
+        let means = ratios.iter().flat_map(|ratios| {
+            let mean = |column: usize| format!("{:.2}", geometric_mean(ratios.iter().map(|ratio| ratio[twin][column])));
+            [mean(0), mean(1), String::new()]
+        });
+        table.row(&[label.into()].into_iter().chain(means).collect::<Vec<_>>());
+    }
     Ok(table.finish())
+}
+
+/// That of the index type which takes fewer instructions.
+fn twin_cost(ocloc: &Ocloc, source: &Path, device: &str, options: &str) -> Result<Cost> {
+    let [narrow, wide] = INDEX_TYPES.map(|index| ocloc.compile(source, device, &(build_options(index) + options)));
+    let (narrow, wide) = (Cost::of(narrow?, 1.0), Cost::of(wide?, 1.0));
+    Ok(if narrow.instructions <= wide.instructions { narrow } else { wide })
 }
 
 /// A copy of the source in `target/bench/rolled` that forbids unrolling.

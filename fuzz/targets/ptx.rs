@@ -22,7 +22,7 @@ fn compile(text: &str) -> Result<(), Error> {
             block: [128, 1, 1],
             dynamic_shared_bytes: 0,
             parameters: &parameters,
-            stack_bytes: 1024,
+            stack_bytes: 1024, is_buffer: |_| true,
         };
         assert!(module.compile(index, &target, &launch, specialisation)?.accepts(&launch));
     }

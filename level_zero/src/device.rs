@@ -26,6 +26,7 @@ pub struct Properties {
     /// Xe cores, or CPU threads. A work-group runs on one.
     pub cores: u32,
     pub hardware_threads_per_core: u32,
+    pub simd_lanes: u32,
     pub max_group_size: u32,
     pub max_shared_bytes: u32,
     pub max_argument_bytes: u32,
@@ -103,6 +104,7 @@ impl Device {
             clock_megahertz: general.coreClockRate,
             cores: general.numSlices * general.numSubslicesPerSlice,
             hardware_threads_per_core: general.numEUsPerSubslice * general.numThreadsPerEU,
+            simd_lanes: general.physicalEUSimdWidth,
             max_group_size: compute.maxTotalGroupSize,
             max_shared_bytes: compute.maxSharedLocalMemory,
             max_argument_bytes: module.maxArgumentsSize,

@@ -12,6 +12,24 @@ pub struct Launch<'a> {
     pub parameters: &'a [u8],
     /// The context's stack limit for each thread, which bounds recursion and `alloca`.
     pub stack_bytes: u32,
+    /// Whether an address is the start of an allocation of at most [`LARGEST_BUFFER`] bytes, and no pointer into
+    /// another allocation is likely to be moved there.
+    pub is_buffer: fn(u64) -> bool,
+}
+
+/// Offsets into a buffer leave room in an `i32` for an immediate.
+pub const LARGEST_BUFFER: usize = 2046 << 20;
+
+impl Launch<'_> {
+    fn parameter(&self, offset: u32, size: u8) -> u64 {
+        let mut bytes = [0; 8];
+        bytes[..size.into()].copy_from_slice(&self.parameters[offset as usize..][..size.into()]);
+        u64::from_le_bytes(bytes)
+    }
+
+    pub(crate) fn passes_buffer(&self, offset: u32) -> bool {
+        (self.is_buffer)(self.parameter(offset, 8))
+    }
 }
 
 /// How much a variant may assume about the launches it will serve.
@@ -46,6 +64,8 @@ pub enum Argument {
         offset: u32,
         size: u8,
     },
+    /// The parameter at this offset, which [is a buffer](Launch::is_buffer), as a pointer.
+    Pointer(u32),
     /// The address of a buffer, as a 64-bit integer.
     Buffer(Buffer),
     /// The block's shared memory.
@@ -89,6 +109,8 @@ pub struct Variant {
     /// Whether it must be built in the target's [flush mode](crate::Target::flush_mode).
     pub flushes_subnormals: bool,
     pub(crate) mapping: Mapping,
+    /// The parameters that addresses come from, by offset, and whether each must be a buffer.
+    pub(crate) pointers: Vec<(u32, bool)>,
     /// Where dynamic shared memory starts.
     pub(crate) shared_bytes: u32,
     /// The stack limit that the code was built for, if it has a stack.
@@ -96,9 +118,23 @@ pub struct Variant {
 }
 
 impl Variant {
-    /// Whether this variant computes the right result for `launch`. Allocates nothing.
+    /// Whether this variant is one for `launch`. Allocates nothing.
     pub fn accepts(&self, launch: &Launch) -> bool {
-        self.mapping.accepts(launch) && self.stack_bytes.is_none_or(|bytes| bytes == launch.stack_bytes)
+        self.mapping.accepts(launch)
+            && self.stack_bytes.is_none_or(|bytes| bytes == launch.stack_bytes)
+            && self.suits_pointers(launch)
+    }
+
+    /// A launch that passes nothing but buffers waits for the variant that makes the most of that.
+    fn suits_pointers(&self, launch: &Launch) -> bool {
+        let passes_buffers =
+            |assumed| self.pointers.iter().filter(|it| it.1 == assumed).all(|it| launch.passes_buffer(it.0));
+        passes_buffers(true) && (self.pointers.iter().all(|it| it.1) || !passes_buffers(false))
+    }
+
+    /// Such arguments can be bound as surfaces, since they lead into small allocations.
+    pub fn has_pointer_arguments(&self) -> bool {
+        self.arguments.iter().any(|argument| matches!(argument, Argument::Pointer(_)))
     }
 
     pub fn dispatch(&self, launch: &Launch) -> Dispatch {
@@ -118,10 +154,9 @@ impl Variant {
         let word = |value: u32| ArgumentValue::Scalar { bits: value.into(), size: 4 };
         self.arguments.iter().map(move |&argument| match argument {
             Argument::Parameter { offset, size } => {
-                let mut bytes = [0; 8];
-                bytes[..size.into()].copy_from_slice(&launch.parameters[offset as usize..][..size.into()]);
-                ArgumentValue::Scalar { bits: u64::from_le_bytes(bytes), size }
+                ArgumentValue::Scalar { bits: launch.parameter(offset, size), size }
             }
+            Argument::Pointer(offset) => ArgumentValue::Scalar { bits: launch.parameter(offset, 8), size: 8 },
             Argument::Buffer(buffer) => ArgumentValue::Scalar { bits: address(buffer), size: 8 },
             // No device takes an empty allocation.
             Argument::Shared => ArgumentValue::Workgroup((self.shared_bytes + launch.dynamic_shared_bytes).max(16)),

@@ -21,7 +21,7 @@ mod target;
 
 pub use data::{Data, Variable};
 pub use error::{Error, ErrorKind, Location};
-pub use launch::{Argument, ArgumentValue, Buffer, Dispatch, Launch, Specialisation, Variant};
+pub use launch::{Argument, ArgumentValue, Buffer, Dispatch, LARGEST_BUFFER, Launch, Specialisation, Variant};
 pub use lower::coverage;
 pub use module::{Module, Parameter, Resources, Signature};
-pub use target::{Target, WorkItems};
+pub use target::{Addressing, Target, WorkItems};

@@ -144,7 +144,7 @@ impl Module {
         self.naming(kernel, || {
             let (function, mapping) = self.optimise(kernel, target, launch, specialisation)?;
             let entry = entry_name(&self.signatures[kernel].name);
-            let emit::Emitted { spirv, arguments, uses_f64 } = emit::emit(&function, &mapping, &entry)?;
+            let emit::Emitted { spirv, arguments, uses_f64 } = emit::emit(&function, target, &mapping, &entry)?;
             let (shared_bytes, stack_bytes) =
                 (function.dynamic_shared_offset() as u32, function.has_stack.then_some(launch.stack_bytes));
             Ok(Variant {
@@ -155,6 +155,7 @@ impl Module {
                 uses_f64,
                 flushes_subnormals: function.flushes_subnormals,
                 mapping,
+                pointers: function.pointers,
                 shared_bytes,
                 stack_bytes,
             })

@@ -1,5 +1,7 @@
 //! What the compiler needs to know about a device.
 
+use crate::ir::Type;
+
 /// How a device runs the work-items of a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WorkItems {
@@ -7,6 +9,14 @@ pub enum WorkItems {
     Lanes,
     /// As a loop over SIMD registers on one core, where only consecutive addresses are quick.
     Looped,
+}
+
+/// How global memory is best reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Addressing {
+    Flat,
+    /// By 32-bit offsets from pointer arguments, because 64-bit arithmetic is emulated.
+    Surfaces,
 }
 
 /// The properties of a device that shape generated code.
@@ -18,8 +28,12 @@ pub struct Target {
     pub max_shared_bytes: u32,
     /// The most bytes of kernel arguments.
     pub max_argument_bytes: u32,
-    /// Whether the `native_*` functions meet the error bounds of PTX's `.approx` instructions.
-    pub accurate_native_math: bool,
+    /// Whether the hardware itself runs the code, and not a model of it on a CPU. Only then do the `native_*` functions
+    /// meet the error bounds of PTX's `.approx` instructions, and saturating conversions link.
+    pub is_native: bool,
+    pub addressing: Addressing,
+    /// Whether f64 arithmetic is the hardware's own.
+    pub f64: bool,
     /// Whether `SPV_EXT_shader_atomic_float_add` is available for f32.
     pub atomic_float_add: bool,
     /// Whether code can be built to flush all subnormals exactly as `.ftz` does.
@@ -27,6 +41,8 @@ pub struct Target {
     /// Whether `SPV_KHR_shader_clock` is available.
     pub clock: bool,
     pub work_items: WorkItems,
+    /// The 32-bit lanes in a SIMD register, where work-items are looped over.
+    pub register_lanes: u32,
 }
 
 impl Target {
@@ -37,25 +53,39 @@ impl Target {
         max_group_size: 1024,
         max_shared_bytes: 128 << 10,
         max_argument_bytes: 2048,
-        accurate_native_math: true,
+        is_native: true,
+        addressing: Addressing::Flat,
+        f64: true,
         atomic_float_add: true,
         flush_mode: false,
         clock: true,
         work_items: WorkItems::Lanes,
+        register_lanes: 16,
     };
+
+    const XE_HPG: Self = Self { max_shared_bytes: 64 << 10, addressing: Addressing::Surfaces, f64: false, ..Self::XE2 };
+
+    /// Whether some lanes of a vector can be loaded or stored by one instruction. With 16 lanes come mask registers.
+    pub(crate) fn has_masked_access(&self, element: Type, is_consecutive: bool) -> bool {
+        if is_consecutive {
+            self.register_lanes >= 16 || (self.register_lanes == 8 && element >= Type::B32)
+        } else {
+            self.register_lanes >= 16 && element >= Type::B32
+        }
+    }
 
     /// The description of a device family, for compiling without the device.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
             "bmg" | "lnl" | "ptl" | "pvc" => Self::XE2,
-            "mtl" => Self { max_shared_bytes: 64 << 10, ..Self::XE2 },
-            "dg2" => Self { max_shared_bytes: 64 << 10, ..Self::XE2 },
-            "tgllp" => Self { max_group_size: 512, max_shared_bytes: 64 << 10, ..Self::XE2 },
+            "mtl" => Self { f64: true, ..Self::XE_HPG },
+            "dg2" => Self::XE_HPG,
+            "tgllp" => Self { max_group_size: 512, ..Self::XE_HPG },
             "cpu" => Self {
                 max_group_size: 8192,
                 max_shared_bytes: 256 << 10,
                 max_argument_bytes: 3840,
-                accurate_native_math: false,
+                is_native: false,
                 flush_mode: true,
                 work_items: WorkItems::Looped,
                 ..Self::XE2

@@ -19,6 +19,7 @@ fn ir(target: &str, body: &str) -> String {
         dynamic_shared_bytes: 0,
         parameters: &[0; 12],
         stack_bytes: 1024,
+        is_buffer: |_| true,
     };
     let target = Target::named(target).unwrap();
     Module::parse(text).unwrap().print_ir(0, &target, &launch, Specialisation::Tuned).unwrap()
@@ -85,4 +86,24 @@ fn consecutive_addresses_are_whole_vectors_on_the_cpu() {
     let ir = ir("cpu", "ld.global.u32 %r0, [%at]; shfl.sync.bfly.b32 %r0, %r0, 1, 31, -1; st.global.u32 [%at], %r0;");
     let expected = ["Row(Load(Global))", "Row(Permute(0))", "Row(Store(Global))"];
     assert!(expected.iter().all(|operation| ir.contains(operation)) && !ir.contains(".Global"), "{ir}");
+}
+
+#[test]
+fn a_structure_is_stored_as_whole_vectors_on_the_cpu() {
+    let ir = ir("cpu", "mad.wide.u32 %a0, %t, 12, %data; st.u32 [%a0+8], %t; st.u32 [%a0], %n; st.u32 [%a0+4], %t;");
+    assert!(ir.matches("Row(Store(Global))").count() == 3 && !ir.contains(".Global"), "{ir}");
+}
+
+#[test]
+fn only_narrow_offsets_are_taken_to_stay_in_a_buffer() {
+    assert!(ir("dg2", "st.global.u32 [%at], %t;").contains("Store.Global Pointer(0)"));
+    let far = ir("dg2", "ld.global.u64 %a0, [%data]; mad.lo.s64 %a0, %a0, 4, %at; st.global.u32 [%a0], %t;");
+    assert!(far.contains("Load.Global Pointer(0)") && !far.contains("Store.Global Pointer"), "{far}");
+}
+
+#[test]
+fn the_reduction_of_a_huge_angle_needs_no_f64() {
+    let body =
+        "cvt.rn.f64.s64 %a0, %at; mul.f64 %a0, %a0, 0d3BF921FB54442D19; cvt.rn.f32.f64 %r0, %a0; st.u32 [%at], %r0;";
+    assert!(ir("bmg", body).contains("B64 = Float") && !ir("tgllp", body).contains("B64 = Float"));
 }

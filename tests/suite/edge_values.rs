@@ -164,3 +164,42 @@ fn predicates_negate_and_pointers_compare() {
 fn ldu_loads_and_warp_sz_is_32() {
     check("ldu.global.u32 %d, [%row]; add.u32 %d, %d, WARP_SZ", [32; 2], &[[10, 42]]);
 }
+
+#[test]
+fn an_integer_times_a_double_is_rounded_three_times() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    // These lie on or beside the ties of each rounding.
+    let ties = [0, 1, 1 << 9, 3 << 9, (1 << 9) + 1, 1 << 38, (1 << 38) + (1 << 9), (3 << 38) - (1 << 9), (1 << 62) - 1];
+    let mut integers = Vec::from_iter(ties.map(|low| (1i64 << 62) + low));
+    integers.extend([0, 1, -1, i64::MIN]);
+    integers.extend((0..500).map(|_| rng.i64(..) >> rng.u32(..64)));
+    for factor in [std::f64::consts::FRAC_PI_2 * 2f64.powi(-64), 1.0, 1.0 + f64::EPSILON, 2f64.powi(-74), -3.0, 1e30] {
+        let rows: Vec<_> = integers.iter().map(|&x| [x as u64, single((x as f64 * factor) as f32)]).collect();
+        let product =
+            format!("cvt.rn.f64.s64 %a, %a; mul.f64 %a, %a, 0d{:016X}; cvt.rn.f32.f64 %d, %a", factor.to_bits());
+        check(&product, [32, 64], &rows);
+    }
+}
+
+#[test]
+fn extrema_with_a_constant_order_zeros_and_pass_over_nan() {
+    let values = [0.0, -0.0, f32::NAN, -2.5, 2.5].map(single);
+    let rows = |results: [f32; 5]| Vec::from_iter(values.iter().zip(results).map(|(&a, d)| [a, single(d)]));
+    check("max.f32 %d, %a, 0f00000000", [32; 2], &rows([0.0, 0.0, 0.0, 0.0, 2.5]));
+    check("min.f32 %d, 0f00000000, %a", [32; 2], &rows([0.0, -0.0, 0.0, -2.5, 0.0]));
+    check("max.f32 %d, %a, 0f80000000", [32; 2], &rows([0.0, -0.0, -0.0, -0.0, 2.5]));
+    check("min.f32 %d, 0f3F800000, %a", [32; 2], &rows([0.0, -0.0, 1.0, -2.5, 1.0]));
+}
+
+#[test]
+fn a_clamped_float_still_saturates_beyond_its_integer() {
+    let values = [f32::NAN, -1e30, -0.7, 254.6, 1e30].map(single);
+    let convert = |low: f32, high: f32, results: [u64; 5]| {
+        let (low, high) = (low.to_bits(), high.to_bits());
+        let code = format!("max.f32 %a, %a, 0f{low:08X}; min.f32 %a, %a, 0f{high:08X}; cvt.rni.u8.f32 %d, %a");
+        check(&code, [32; 2], &Vec::from_iter(values.into_iter().zip(results).map(<[u64; 2]>::from)));
+    };
+    convert(0.0, 255.0, [0, 0, 0, 255, 255]);
+    convert(2.0, 100.0, [2, 2, 2, 100, 100]);
+    convert(-0.9, 255.9, [0, 0, 0, 255, 255]);
+}

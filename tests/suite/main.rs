@@ -1,5 +1,6 @@
 //! Every end-to-end test, in one binary.
 
+mod accesses;
 mod api;
 mod command;
 mod conformance;

@@ -9,9 +9,8 @@ use anyhow::{Context, Result};
 use crate::capture;
 use crate::intel_gpu::{Release, Stack};
 
-/// What the driver passes with SPIR-V. Devices that have f64 ignore the last.
-pub const DRIVER_OPTIONS: &str =
-    "-ze-opt-greater-than-4GB-buffer-required -ze-fp32-correctly-rounded-divide-sqrt -ze-fp64-gen-emu";
+/// The driver's options that shape code. Devices that have f64 ignore the last.
+pub const DRIVER_OPTIONS: &str = "-ze-fp32-correctly-rounded-divide-sqrt -ze-fp64-gen-emu";
 
 /// Static figures for one kernel.
 #[derive(Clone, Copy, Debug)]

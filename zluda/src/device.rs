@@ -5,7 +5,7 @@ use crate::memory::{Block, Gauge, Staging};
 use crate::prelude::*;
 use crate::settings::settings;
 use crate::work::{Command, Copy, Fill, Queue, Side};
-use ptx::{Target, WorkItems};
+use ptx::{Addressing, Target, WorkItems};
 
 pub const WARP_SIZE: u32 = 32;
 pub const MAX_THREADS: u32 = 1024;
@@ -38,7 +38,7 @@ impl Device {
     pub fn new(ze_context: Arc<ze::Context>, ze: ze::Device, ordinal: CUdevice) -> Self {
         let own = target_for(&ze.properties);
         let target = match settings().target.clone() {
-            Some(named) => Target { accurate_native_math: own.accurate_native_math, ..named },
+            Some(named) => Target { is_native: own.is_native, ..named },
             None => own,
         };
         log::info!("device {ordinal}: {}", ze.properties.name);
@@ -167,12 +167,16 @@ fn target_for(device: &ze::Properties) -> Target {
         max_group_size: device.max_group_size,
         max_shared_bytes: device.max_shared_bytes,
         max_argument_bytes: device.max_argument_bytes,
-        accurate_native_math: !is_loop,
+        is_native: !is_loop,
+        f64: device.f64,
+        // Ponte Vecchio (12.60) and Xe2 have 64-bit adders, and 16 lanes.
+        addressing: if !is_loop && device.simd_lanes < 16 { Addressing::Surfaces } else { Addressing::Flat },
         // A GPU has such a mode too, but nobody has checked what it does at the smallest normal.
         flush_mode: is_loop,
         atomic_float_add: device.atomic_float_add,
         // Level Zero lists no SPIR-V extensions. Compilers that take SPIR-V 1.4 have this one.
         clock: device.spirv_version >= 4,
         work_items: if is_loop { WorkItems::Looped } else { WorkItems::Lanes },
+        register_lanes: device.simd_lanes,
     }
 }

@@ -98,6 +98,7 @@ impl TypicalLaunch {
             dynamic_shared_bytes: 0,
             parameters: &self.parameters,
             stack_bytes: 1024,
+            is_buffer: |_| true,
         }
     }
 }

@@ -3,6 +3,7 @@
 mod divergence;
 mod lanes;
 mod loops;
+mod origins;
 mod residue;
 mod vectors;
 mod waits;
@@ -10,5 +11,7 @@ mod waits;
 pub use divergence::Divergence;
 pub use lanes::{Among, Lanes, Shape};
 pub use loops::Loops;
+pub use origins::{Origin, origins};
+pub use residue::{Residue, residue};
 pub use vectors::Vectors;
 pub use waits::Waits;

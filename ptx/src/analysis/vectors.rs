@@ -14,9 +14,7 @@ impl Vectors {
         let Self { mut values, mut vars } = Self::default();
         let raise = |flag: &mut bool, is_vector: bool| is_vector && !std::mem::replace(flag, true);
         let mut changed = function.width > 0;
-        function.inputs().into_iter().for_each(|(value, input)| {
-            values[value] = changed && matches!(input, Input::LocalId(0) | Input::Operand(1..))
-        });
+        function.inputs().into_iter().for_each(|(value, input)| values[value] = changed && input == Input::LocalId(0));
         while std::mem::take(&mut changed) {
             for &block in &cfg.order {
                 for &value in &function.blocks[block].insts {

@@ -22,7 +22,7 @@ pub struct Waits {
 impl Waits {
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
         let has = |wanted: fn(Op) -> bool| function.insts(&cfg.order).any(|(.., inst)| wanted(inst.op));
-        let (may_poll, has_collectives) = (has(|op| matches!(op, Op::Atomic(_))), has(|op| matches!(op, Op::Warp(_))));
+        let (may_poll, has_collectives) = (has(|op| op.exchange().is_some()), has(|op| matches!(op, Op::Warp(_))));
         let mut waits = Self::default();
         if may_poll || has_collectives {
             let shapes = Lanes::analyse(function, cfg, Among::Row(32));
@@ -60,10 +60,13 @@ impl Finder<'_> {
                 Op::Barrier(_) if !inst.args.iter().any(changes) && self.dominates_latches(block, header) => {
                     has_barrier = true;
                 }
-                Op::Atomic(Atomic { op: AtomicOp::Load, space: Space::Shared, .. }) if moves_itself => {}
+                op if moves_itself && op.exchange() == Some((AtomicOp::Load, Space::Shared)) => {}
                 // A compare-and-swap that expects what it last saw does not wait: some thread always succeeds.
-                Op::Atomic(atomic) if polls_with(function, inst) && !inst.args.iter().take(3).any(changes) => {
-                    polls.push((block, atomic, inst));
+                op if let Some(exchange) = op.exchange()
+                    && polls_with(function, exchange.0, inst)
+                    && !inst.args.iter().take(3).any(changes) =>
+                {
+                    polls.push((block, exchange, inst));
                     seen.insert(value);
                 }
                 _ if inst.args.iter().any(|arg| seen.contains(arg)) => drop(seen.insert(value)),
@@ -102,7 +105,7 @@ impl Finder<'_> {
             return;
         }
         let warp_leaves_together = exits().all(|(_, condition)| self.shapes[condition].is_uniform());
-        for (block, Atomic { op, space, .. }, poll) in polls {
+        for (block, (op, space), poll) in polls {
             waits.on_other_blocks |= space == Space::Global;
             let spares_its_warp = warp_leaves_together
                 || self.only_thread(block).is_some()
@@ -160,7 +163,7 @@ impl Finder<'_> {
 
     /// Such a loop moves itself on, as warps that fill and scan a buffer together do.
     fn writes_shared_each_round(&self, header: Block, is_inside: impl Fn(Block) -> bool) -> bool {
-        let is_write = |op| matches!(op, Op::Atomic(Atomic { op: AtomicOp::Store, space: Space::Shared, .. }));
+        let is_write = |op: Op| op.exchange() == Some((AtomicOp::Store, Space::Shared));
         let (mut reached, mut work) = (FxHashSet::default(), vec![header]);
         while let Some(block) = work.pop() {
             if !self.function.insts(&[block]).any(|(.., inst)| is_write(inst.op)) {
@@ -259,9 +262,8 @@ impl Finder<'_> {
 }
 
 /// Whether repeating this atomic, when it fails, leaves memory as it was.
-fn polls_with(function: &Function, inst: &Inst) -> bool {
-    let Op::Atomic(atomic) = inst.op else { return false };
-    match atomic.op {
+fn polls_with(function: &Function, op: AtomicOp, inst: &Inst) -> bool {
+    match op {
         AtomicOp::Load
         | AtomicOp::Exchange
         | AtomicOp::CompareExchange
@@ -272,5 +274,5 @@ fn polls_with(function: &Function, inst: &Inst) -> bool {
 }
 
 fn is_global_write(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Atomic(Atomic { op, space: Space::Global, .. }) if op != AtomicOp::Load)
+    matches!(inst.op.exchange(), Some((op, Space::Global)) if op != AtomicOp::Load)
 }

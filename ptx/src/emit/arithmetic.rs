@@ -2,6 +2,7 @@
 
 use super::Emitter;
 use super::writer::Kind;
+use crate::WorkItems;
 use crate::ir::*;
 use rspirv::spirv::{Decoration, FPRoundingMode, Op as Spirv, OpenclStd100Op as CLOp, Word};
 
@@ -105,6 +106,17 @@ impl Emitter<'_> {
         )
     }
 
+    /// A comparison that picks its second operand over a NaN is one instruction on a CPU.
+    fn extremum(&mut self, op: Float, inst: &Inst) -> Word {
+        let (float, boolean) = (self.w.ty(Kind::Float(inst.ty)), self.w.ty(Kind::Integer(Type::Bool)));
+        let [a, b] = [0, 1].map(|index| self.operand(inst.args[index], true));
+        let wins = if op == Float::Min { Spirv::FOrdLessThan } else { Spirv::FOrdGreaterThan };
+        let a_wins = self.w.of_ids(wins, boolean, &[a, b]);
+        let winner = self.w.of_ids(Spirv::Select, float, &[a_wins, a, b]);
+        let b_is_nan = self.w.of_ids(Spirv::FUnordNotEqual, boolean, &[b, b]);
+        self.w.of_ids(Spirv::Select, float, &[b_is_nan, a, winner])
+    }
+
     pub(super) fn float_arithmetic(&mut self, op: Float, inst: &Inst) -> Word {
         let spelling = match op {
             Float::Add | Float::LooseAdd => Core(Spirv::FAdd),
@@ -115,6 +127,7 @@ impl Emitter<'_> {
             Float::Fma => Library(CLOp::fma),
             Float::Sqrt => Library(CLOp::sqrt),
             Float::Abs => Library(CLOp::fabs),
+            Float::Min | Float::Max if self.target.work_items == WorkItems::Looped => return self.extremum(op, inst),
             Float::Min => Library(CLOp::fmin),
             Float::Max => Library(CLOp::fmax),
             Float::Round(Rounding::Nearest) => Library(CLOp::rint),
@@ -148,13 +161,16 @@ impl Emitter<'_> {
 
     pub(super) fn convert(&mut self, conversion: Conversion, rounding: Rounding, value: Value, inst: &Inst) -> Word {
         let (op, from_float) = match conversion {
-            Conversion::FloatToSigned => (Spirv::ConvertFToS, true),
-            Conversion::FloatToUnsigned => (Spirv::ConvertFToU, true),
+            Conversion::FloatToSigned | Conversion::FloatToInteger { signed: true } => (Spirv::ConvertFToS, true),
+            Conversion::FloatToUnsigned | Conversion::FloatToInteger { signed: false } => (Spirv::ConvertFToU, true),
             Conversion::SignedToFloat => (Spirv::ConvertSToF, false),
             Conversion::UnsignedToFloat => (Spirv::ConvertUToF, false),
             Conversion::FloatToFloat => (Spirv::FConvert, true),
         };
         let id = self.apply(Core(op), Kind::scalar(inst.ty, self.is_float[value]), &inst.args, from_float);
+        if let Conversion::FloatToInteger { .. } = conversion {
+            self.w.module.decorate(id, Decoration::SaturatedConversion, []);
+        }
         let mode = match rounding {
             Rounding::Zero if self.is_float[value] => FPRoundingMode::RTZ,
             Rounding::Down => FPRoundingMode::RTN,

@@ -7,7 +7,9 @@ use petgraph::unionfind::UnionFind;
 
 fn gives_float(op: Op) -> bool {
     match op {
-        Op::Convert(conversion, _) => !matches!(conversion, Conversion::FloatToSigned | Conversion::FloatToUnsigned),
+        Op::Convert(conversion, _) => {
+            matches!(conversion, Conversion::SignedToFloat | Conversion::UnsignedToFloat | Conversion::FloatToFloat)
+        }
         _ => matches!(op, Op::Float(_) | Op::Unary(Unary::Flush) | Op::Atomic(Atomic { op: AtomicOp::FloatAdd, .. })),
     }
 }
@@ -22,7 +24,7 @@ fn takes_floats(op: Op) -> bool {
 fn is_either(op: Op) -> bool {
     matches!(
         op,
-        Op::Row(Row::Lane(_) | Row::Join | Row::Permute(_) | Row::Load(_))
+        Op::Row(Row::Lane(_) | Row::Join | Row::Permute(_) | Row::Load(_) | Row::Gather(_))
             | Op::Parameter
             | Op::Select
             | Op::Load(_)

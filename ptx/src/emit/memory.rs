@@ -3,6 +3,7 @@
 use super::Emitter;
 use super::collectives::{scope, semantics};
 use super::writer::Kind;
+use crate::Argument;
 use crate::ir::*;
 use rspirv::dr::Operand::{self, IdRef};
 use rspirv::spirv::{Capability, Decoration, MemoryAccess, Op as Spirv, StorageClass, Word};
@@ -17,6 +18,14 @@ pub struct Areas {
     /// The type of every local access, if they all have one; a back end can then keep the array in registers, or
     /// interleave the lanes' copies. Otherwise bytes.
     local_unit: Option<Kind>,
+}
+
+pub fn storage_class(space: Space) -> StorageClass {
+    match space {
+        Space::Shared => StorageClass::Workgroup,
+        Space::Local => StorageClass::Function,
+        _ => StorageClass::CrossWorkgroup,
+    }
 }
 
 impl Emitter<'_> {
@@ -54,24 +63,16 @@ impl Emitter<'_> {
         }
     }
 
-    /// Where a space starts and its type, for handing to a helper. Global addresses need neither.
-    pub(super) fn area(&mut self, space: Space) -> Option<(Word, Word)> {
-        let class = match space {
-            Space::Shared => return Some((self.byte_pointer(StorageClass::Workgroup), self.memory.shared)),
-            Space::Local => StorageClass::Function,
-            _ => return None,
-        };
-        Some((self.byte_pointer(class), self.memory.local))
+    /// Where shared or local memory starts.
+    pub(super) fn area(&self, space: Space) -> Option<Word> {
+        match space {
+            Space::Shared => Some(self.memory.shared),
+            Space::Local => Some(self.memory.local),
+            _ => None,
+        }
     }
 
-    /// Takes shared or local memory from a helper's parameter.
-    pub(super) fn receive_area(&mut self, space: Space) -> Option<(Word, Word)> {
-        let id = self.w.module.id();
-        self.memory = Areas { shared: id, local: id, local_unit: Some(Kind::Integer(Type::B8)) };
-        self.area(space)
-    }
-
-    fn byte_pointer(&mut self, class: StorageClass) -> Word {
+    pub(super) fn byte_pointer(&mut self, class: StorageClass) -> Word {
         let byte = self.w.ty(Kind::Integer(Type::B8));
         self.w.ty(Kind::Pointer(class, byte))
     }
@@ -86,12 +87,9 @@ impl Emitter<'_> {
         {
             (address, more_bytes) = (args[0], more_bytes + constant);
         }
+        let is_pointer = matches!(self.function[address].op, Op::Input(Input::Argument(Argument::Pointer(_))));
         let address = self.integer(address);
-        let class = match space {
-            Space::Shared => StorageClass::Workgroup,
-            Space::Local => StorageClass::Function,
-            _ => StorageClass::CrossWorkgroup,
-        };
+        let class = storage_class(space);
         let (wanted, has_offset) =
             (self.w.ty(Kind::Pointer(class, pointee)), self.function.as_constant(offset) != Some(0));
         let (mut pointer, ty) = match (space, self.memory.local_unit) {
@@ -108,6 +106,7 @@ impl Emitter<'_> {
                 let bytes = self.byte_pointer(class);
                 (self.w.of_ids(Spirv::PtrAccessChain, bytes, &[self.memory.shared, address]), bytes)
             }
+            _ if is_pointer => (address, self.byte_pointer(class)),
             _ => {
                 let ty = if has_offset || more_bytes != 0 { self.byte_pointer(class) } else { wanted };
                 (self.w.of_ids(Spirv::ConvertUToPtr, ty, &[address]), ty)
@@ -133,7 +132,8 @@ impl Emitter<'_> {
         let ty = if access.count == 1 { scalar } else { self.w.ty(Kind::Vector(scalar, access.count.into())) };
         let flags =
             if access.volatile { MemoryAccess::ALIGNED | MemoryAccess::VOLATILE } else { MemoryAccess::ALIGNED };
-        let alignment = (element.bytes() * u32::from(access.count)).min(16);
+        let aligned_elements = if self.function.width == 0 || access.volatile { access.count.into() } else { 1 };
+        let alignment = (element.bytes() * aligned_elements).min(16);
         (ty, self.pointer(access.space, inst, ty, 0), [flags.into(), Operand::LiteralBit32(alignment)])
     }
 

@@ -3,16 +3,16 @@
 mod arithmetic;
 mod collectives;
 mod floats;
-mod helpers;
+mod masked;
 mod memory;
 mod rows;
 mod writer;
 
-use crate::Argument;
 use crate::analysis::Vectors;
 use crate::error::{Result, internal};
 use crate::ir::*;
 use crate::passes::Mapping;
+use crate::{Argument, Target};
 use cranelift_entity::SecondaryMap;
 use rspirv::dr::Operand::IdRef;
 use rspirv::spirv::{self, BuiltIn, Capability, ExecutionMode, Op as Spirv, Word};
@@ -26,10 +26,9 @@ pub struct Emitted {
 
 struct Emitter<'f> {
     function: &'f Function,
-    w: &'f mut Writer,
-    helpers: Vec<helpers::Written>,
-    /// What a helper returns.
-    result: Option<Word>,
+    w: Writer,
+    target: &'f Target,
+    functions: masked::Functions,
     /// Whether each value is held as a float.
     is_float: SecondaryMap<Value, bool>,
     is_vector: SecondaryMap<Value, bool>,
@@ -48,15 +47,16 @@ struct Written {
     incoming: Vec<(Word, Vec<Word>)>,
 }
 
-pub fn emit(function: &Function, mapping: &Mapping, name: &str) -> Result<Emitted> {
-    let mut w = Writer::new();
-    let helpers = function.helpers.iter().map(|helper| helpers::write(helper, &mut w)).collect::<Result<_>>()?;
-    let (mut emitter, cfg) = Emitter::new(function, &mut w, helpers)?;
+pub fn emit(function: &Function, target: &Target, mapping: &Mapping, name: &str) -> Result<Emitted> {
+    let cfg = Cfg::new(function);
+    verify(function, &cfg)?;
+    let mut emitter = Emitter::new(function, &cfg, target);
     let inputs = function.used_inputs(&cfg);
     let (entry, arguments) = emitter.begin_kernel(&cfg, &inputs);
     let interface = emitter.read_built_ins(&inputs)?;
     emitter.blocks(&cfg)?;
 
+    let mut w = emitter.w;
     let module = &mut w.module;
     module.entry_point(spirv::ExecutionModel::Kernel, entry, name, interface);
     module.execution_mode(entry, ExecutionMode::ContractionOff, []);
@@ -72,22 +72,18 @@ pub fn emit(function: &Function, mapping: &Mapping, name: &str) -> Result<Emitte
 }
 
 impl<'f> Emitter<'f> {
-    fn new(function: &'f Function, w: &'f mut Writer, helpers: Vec<helpers::Written>) -> Result<(Self, Cfg)> {
-        let cfg = Cfg::new(function);
-        verify(function, &cfg)?;
-        let (is_float, is_vector) = (floats::choose(function, &cfg), Vectors::new(function, &cfg).values);
-        let (ids, memory) = (SecondaryMap::with_capacity(function.values.len()), memory::Areas::default());
-        Ok((Self { function, w, helpers, result: None, is_float, is_vector, part: None, ids, memory }, cfg))
-    }
-
-    /// Starts the function and its first block. Each parameter is a type and an id.
-    fn begin_function(&mut self, result: Word, control: spirv::FunctionControl, parameters: &[(Word, Word)]) -> Word {
-        let signature = self.w.module.type_function(result, parameters.iter().map(|&(ty, _)| ty));
-        let id = self.w.value(Spirv::Function, result, [control.into(), IdRef(signature)]);
-        parameters.iter().for_each(|&(ty, id)| self.w.write(Spirv::FunctionParameter, Some(ty), Some(id), []));
-        let label = self.w.module.id();
-        self.w.write(Spirv::Label, None, Some(label), []);
-        id
+    fn new(function: &'f Function, cfg: &Cfg, target: &'f Target) -> Self {
+        Self {
+            function,
+            target,
+            w: Writer::new(),
+            functions: masked::Functions::default(),
+            is_float: floats::choose(function, cfg),
+            is_vector: Vectors::new(function, cfg).values,
+            part: None,
+            ids: SecondaryMap::with_capacity(function.values.len()),
+            memory: memory::Areas::default(),
+        }
     }
 
     fn begin_kernel(&mut self, cfg: &Cfg, inputs: &[(Value, Input)]) -> (Word, Vec<Argument>) {
@@ -96,7 +92,13 @@ impl<'f> Emitter<'f> {
             if let Input::Argument(argument) = input {
                 self.ids[value][0] = self.w.module.id();
                 arguments.push(argument);
-                parameters.push((self.type_of(value), self.ids[value][0]));
+                let is_pointer = matches!(argument, Argument::Pointer(_));
+                let ty = if is_pointer {
+                    self.byte_pointer(spirv::StorageClass::CrossWorkgroup)
+                } else {
+                    self.type_of(value)
+                };
+                parameters.push((ty, self.ids[value][0]));
             }
         }
         let shared = self.shared_parameter(cfg);
@@ -104,7 +106,7 @@ impl<'f> Emitter<'f> {
         parameters.extend(shared);
 
         let void = self.w.ty(Kind::Void);
-        let entry = self.begin_function(void, spirv::FunctionControl::NONE, &parameters);
+        let entry = self.w.begin_function(void, spirv::FunctionControl::NONE, &parameters);
         self.declare_memory(cfg, shared.map(|(_, id)| id));
         (entry, arguments)
     }
@@ -114,7 +116,7 @@ impl<'f> Emitter<'f> {
         let mut variables = Vec::<(BuiltIn, Word, Word)>::new();
         for &(value, input) in inputs {
             let (built_in, axis) = match input {
-                Input::Argument(_) | Input::Operand(_) => continue,
+                Input::Argument(_) => continue,
                 Input::LocalId(0) if self.is_vector[value] => {
                     self.each_part(value, |this, part| this.ids[value][part] = this.w.lane_numbers(part as u32));
                     continue;
@@ -176,7 +178,7 @@ impl<'f> Emitter<'f> {
             }
             self.w.words.extend_from_slice(&bodies[words.clone()]);
         }
-        self.w.statement(Spirv::FunctionEnd, []);
+        self.w.end_function();
         Ok(())
     }
 
@@ -194,9 +196,6 @@ impl<'f> Emitter<'f> {
             written[edge.to].incoming.push(incoming);
         }
         match terminator {
-            Terminator::Return if let Some(result) = self.result => {
-                self.w.statement(Spirv::ReturnValue, [IdRef(result)])
-            }
             Terminator::Return => self.w.statement(Spirv::Return, []),
             Terminator::Jump(edge) => self.w.statement(Spirv::Branch, [IdRef(written[edge.to].label)]),
             Terminator::Branch(condition, [then, otherwise]) => {

@@ -77,15 +77,10 @@ impl Emitter<'_> {
                 inst,
                 &self.function.permutations[index as usize][part * lanes as usize..][..lanes as usize],
             ),
-            Row::Gather(helper, space) | Row::Scatter(helper, space) => self.call(helper as usize, space, inst),
-            Row::Give => {
-                self.result = Some(self.integer(inst.args[0]));
-                0
-            }
-            Row::Load(space) | Row::Store(space) => {
-                let moved = *inst.args.get(2).unwrap_or(&value);
+            Row::Load(space) | Row::Store(space) if self.function.as_constant(inst.args[3]) == Some(1) => {
+                let moved = if inst.ty == Type::Void { inst.args[2] } else { value };
                 let (ty, bytes) = (self.type_of(moved), self.function[moved].ty.bytes());
-                let pointer = self.in_part(None, |this| this.pointer(space, inst, ty, part as u32 * lanes * bytes));
+                let pointer = self.part_pointer(space, moved, inst);
                 let alignment = [MemoryAccess::ALIGNED.into(), LiteralBit32(bytes)];
                 if moved == value {
                     return self.w.value(Spirv::Load, ty, [IdRef(pointer)].into_iter().chain(alignment));
@@ -94,7 +89,16 @@ impl Emitter<'_> {
                 self.w.statement(Spirv::Store, [IdRef(pointer), IdRef(stored)].into_iter().chain(alignment));
                 0
             }
+            Row::Load(space) | Row::Store(space) | Row::Gather(space) | Row::Scatter(space) => {
+                self.masked(op, space, value, inst)
+            }
         }
+    }
+
+    /// Where the current part of the vector `moved` lies.
+    pub(super) fn part_pointer(&mut self, space: Space, moved: Value, inst: &Inst) -> Word {
+        let (ty, first_lane) = (self.type_of(moved), self.part.unwrap_or(0) as u32 * self.part_lanes());
+        self.in_part(None, |this| this.pointer(space, inst, ty, first_lane * this.function[moved].ty.bytes()))
     }
 
     /// Takes lanes from one source part after another.

@@ -3,7 +3,7 @@
 use crate::ir::Type;
 use rspirv::binary::Assemble;
 use rspirv::dr::{self, Operand};
-use rspirv::spirv::{self, BuiltIn, Capability, Op, OpenclStd100Op as CLOp, StorageClass, Word};
+use rspirv::spirv::{self, BuiltIn, Capability, FunctionControl, Op, OpenclStd100Op as CLOp, StorageClass, Word};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -23,9 +23,12 @@ impl Kind {
 }
 
 pub struct Writer {
-    /// Everything that comes before the function.
+    /// Everything that comes before the functions.
     pub module: dr::Builder,
+    /// The function that is being written.
     pub words: Vec<Word>,
+    declarations: Vec<Word>,
+    definitions: Vec<Word>,
     /// Above 1, a scalar kind stands for a vector of this many.
     pub lanes: u32,
     /// Kept between instructions to save an allocation each.
@@ -46,6 +49,8 @@ impl Writer {
             opencl: module.ext_inst_import("OpenCL.std"),
             module,
             words: Vec::new(),
+            declarations: Vec::new(),
+            definitions: Vec::new(),
             lanes: 1,
             operands: Vec::new(),
             types: FxHashMap::default(),
@@ -58,9 +63,7 @@ impl Writer {
     pub fn finish(mut self) -> Vec<Word> {
         self.capabilities.iter().for_each(|&capability| self.module.capability(capability));
         self.extensions.iter().for_each(|&extension| self.module.extension(extension));
-        let mut words = self.module.module().assemble();
-        words.extend(self.words);
-        words
+        [self.module.module().assemble(), self.declarations, self.definitions].concat()
     }
 
     pub fn requires(&self, capability: Capability) -> bool {
@@ -155,7 +158,7 @@ impl Writer {
     }
 
     pub fn word(&mut self, value: u32) -> Word {
-        self.constant(Kind::Integer(Type::B32), value.into())
+        self.scalar_constant(Kind::Integer(Type::B32), value.into())
     }
 
     /// Declares one of the built-in vectors of three sizes. Gives the variable and the vector's type.
@@ -167,6 +170,35 @@ impl Writer {
         self.module.decorate(variable, spirv::Decoration::BuiltIn, [built_in.into()]);
         self.module.decorate(variable, spirv::Decoration::Constant, []);
         (variable, vector)
+    }
+
+    /// Each parameter is a type and an id.
+    fn function_header(&mut self, result: Word, control: FunctionControl, parameters: &[(Word, Word)]) -> Word {
+        let signature = self.module.type_function(result, parameters.iter().map(|&(ty, _)| ty));
+        let id = self.value(Op::Function, result, [control.into(), Operand::IdRef(signature)]);
+        parameters.iter().for_each(|&(ty, id)| self.write(Op::FunctionParameter, Some(ty), Some(id), []));
+        id
+    }
+
+    /// Starts a function and its first block.
+    pub fn begin_function(&mut self, result: Word, control: FunctionControl, parameters: &[(Word, Word)]) -> Word {
+        let (id, label) = (self.function_header(result, control, parameters), self.module.id());
+        self.write(Op::Label, None, Some(label), []);
+        id
+    }
+
+    pub fn end_function(&mut self) {
+        self.statement(Op::FunctionEnd, []);
+        self.definitions.append(&mut self.words);
+    }
+
+    pub fn declare_function(&mut self, result: Word, types: &[Word]) -> Word {
+        let parameters: Vec<_> = types.iter().map(|&ty| (ty, self.module.id())).collect();
+        let start = self.words.len();
+        let id = self.function_header(result, FunctionControl::NONE, &parameters);
+        self.statement(Op::FunctionEnd, []);
+        self.declarations.extend(self.words.drain(start..));
+        id
     }
 
     pub fn write(&mut self, op: Op, ty: Option<Word>, id: Option<Word>, operands: impl IntoIterator<Item = Operand>) {

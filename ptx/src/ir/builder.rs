@@ -86,7 +86,7 @@ impl Builder {
         use crate::Argument;
         let ty = match input {
             Input::Argument(Argument::Parameter { size, .. }) => Type::holding(8 * u32::from(size)),
-            Input::Argument(Argument::Buffer(_)) | Input::WideLocalId => Type::B64,
+            Input::Argument(Argument::Buffer(_) | Argument::Pointer(_)) | Input::WideLocalId => Type::B64,
             _ => Type::B32,
         };
         Val { b: self, id: self.function_mut().input(input, ty), ty }

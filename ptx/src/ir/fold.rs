@@ -91,7 +91,7 @@ fn binary<'b>(op: Binary, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
         // The sign of a thread's number, as in a signed division of it.
         ShrS | ShrU if maximum(x) >> c == 0 && maximum(x) < ty.sign_bit() => Some(x.like(0)),
         Mul | DivU | DivS if c == 1 => Some(x),
-        And if c == ty.mask() => Some(x),
+        And if c == ty.mask() || ((c + 1).is_power_of_two() && maximum(x) <= c) => Some(x),
         Or if c == ty.mask() => Some(y),
         DivU if c.is_power_of_two() => Some(x >> u64::from(c.ilog2())),
         RemU if c.is_power_of_two() => Some(x & (c - 1)),
@@ -117,7 +117,8 @@ fn bound(x: Val, depth: u32) -> Option<u64> {
     let of = |index: usize| bound(x.arg(index), depth.checked_sub(1)?);
     match x.op() {
         Op::Const(c) => Some(c),
-        Op::Binary(And | MinU) => x.arg(1).as_constant(),
+        Op::Binary(And | MinU) => [of(0), of(1)].into_iter().flatten().filter(|&most| most <= x.ty.mask()).min(),
+        Op::Binary(Or | Xor) => Some((of(0)? | of(1)?).checked_add(1)?.checked_next_power_of_two()? - 1),
         Op::Binary(Add) => of(1)?.checked_add(of(0)?),
         Op::Binary(Mul) => of(1)?.checked_mul(of(0)?),
         Op::Binary(Shl) => {
@@ -145,6 +146,8 @@ fn compare<'b>(op: Compare, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
                 Compare::LeS => sx <= sy,
             }
         }
+        (Compare::LeS | Compare::LtS, _, Some(c)) if maximum(x) < c && c < x.ty.sign_bit() => true,
+        (Compare::LtS, _, Some(0)) if maximum(x) < x.ty.sign_bit() => false,
         (Compare::LtU, _, Some(c)) if maximum(x) < c => true,
         (Compare::LeU, _, Some(c)) if maximum(x) <= c => true,
         (Compare::Eq | Compare::Ne, _, Some(c)) if x.op() == Op::Select => {

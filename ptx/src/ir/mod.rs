@@ -148,10 +148,12 @@ pub struct Function {
     pub input_bounds: Vec<(Input, u32)>,
     /// Whether the device's arithmetic is to take and give zero in place of subnormals.
     pub flushes_subnormals: bool,
+    /// The parameters that addresses come from, by offset, and whether each is taken to be a buffer.
+    pub pointers: Vec<(u32, bool)>,
     /// The lanes in a vector. Zero until the function has been vectorised.
     pub width: u32,
     pub permutations: Vec<Vec<u8>>,
-    pub helpers: Vec<Function>,
+
     constants: FxHashMap<(Type, u64), Value>,
     inputs: FxHashMap<Input, Value>,
 }

@@ -128,16 +128,14 @@ pub enum Row {
     Join,
     /// \[vectors...]. Picks from their lanes, counted through, by this one of the function's permutations.
     Permute(u32),
-    /// \[address, offset]. Consecutive elements, aligned as one element is.
+    /// \[address, offset, zero, mask]. Consecutive elements, aligned as one element is. Idle lanes give zero.
     Load(Space),
-    /// \[address, offset, vector]
+    /// \[address, offset, vector, mask]
     Store(Space),
-    /// \[base, index, any value, mask]. Calls this one of the function's helpers on each part of the vectors.
-    Gather(u32, Space),
-    /// \[base, index, value, mask]
-    Scatter(u32, Space),
-    /// \[vector]. What a helper returns.
-    Give,
+    /// \[address, each lane's offset, zero, mask]
+    Gather(Space),
+    /// \[address, each lane's offset, vector, mask]
+    Scatter(Space),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -161,9 +159,6 @@ pub enum Input {
     /// The same as `LocalId(0)` in 64 bits, where a back end would not see through a conversion.
     WideLocalId,
     GroupId(u8),
-
-    /// An argument of a helper. All but the first are vectors.
-    Operand(u8),
 }
 
 /// Shifts by the width or more, and division by zero, give any value.
@@ -267,6 +262,10 @@ pub enum Conversion {
     /// Towards zero. Any value, when the float is out of range.
     FloatToSigned,
     FloatToUnsigned,
+    /// Clamped, with NaN becoming zero.
+    FloatToInteger {
+        signed: bool,
+    },
     SignedToFloat,
     UnsignedToFloat,
     FloatToFloat,
@@ -302,7 +301,7 @@ impl Space {
     }
 }
 
-/// Aligned to its whole size.
+/// Aligned to its whole size, except in a vectorised function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Access {
     pub space: Space,
@@ -369,10 +368,7 @@ impl Op {
         match self {
             Self::Load(access) => access.volatile,
             Self::Set(_) | Self::Store(_) | Self::Atomic(_) | Self::Fence(_) | Self::Warp(_) => true,
-            Self::Barrier(_)
-            | Self::GroupBarrier
-            | Self::GroupSum
-            | Self::Row(Row::Store(_) | Row::Scatter(..) | Row::Give) => true,
+            Self::Barrier(_) | Self::GroupBarrier | Self::GroupSum | Self::Row(Row::Store(_) | Row::Scatter(_)) => true,
             _ => false,
         }
     }
@@ -382,9 +378,17 @@ impl Op {
         match self {
             Self::Load(access) | Self::Store(access) => Some(access.space),
             Self::Atomic(atomic) => Some(atomic.space),
-            Self::Row(Row::Load(space) | Row::Store(space) | Row::Gather(_, space) | Row::Scatter(_, space)) => {
-                Some(space)
-            }
+            Self::Row(Row::Load(space) | Row::Store(space) | Row::Gather(space) | Row::Scatter(space)) => Some(space),
+            _ => None,
+        }
+    }
+
+    /// What it does and where, if it is an access that other threads are meant to see.
+    pub fn exchange(self) -> Option<(AtomicOp, Space)> {
+        match self {
+            Self::Atomic(atomic) => Some((atomic.op, atomic.space)),
+            Self::Load(Access { space, volatile: true, .. }) => Some((AtomicOp::Load, space)),
+            Self::Store(Access { space, volatile: true, .. }) => Some((AtomicOp::Store, space)),
             _ => None,
         }
     }

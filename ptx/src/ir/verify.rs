@@ -96,8 +96,7 @@ fn is_well_typed(function: &Function, inst: &Inst, args: &[Type]) -> bool {
         (Op::Escaped | Op::Row(Row::Any | Row::Lane(_) | Row::Join | Row::Permute(_)), _) => {
             args.iter().all(|&arg| arg == ty)
         }
-        (Op::Row(Row::Gather(..) | Row::Scatter(..)), [_, _, _, B32]) | (Op::Row(Row::Give), [_]) => true,
-        (Op::Row(Row::Load(_) | Row::Store(_)), &[address, offset, ..]) => is_place(address, offset),
+        (Op::Row(_), &[address, offset, moved, Bool]) => is_place(address, offset) && (ty == moved || ty == Void),
         _ => false,
     }
 }

@@ -84,37 +84,47 @@ fn bit_position(address: Val) -> Val {
     (address.resize(B32) & 3) << 3
 }
 
-/// Up to 64 bits are one access. More are read from the low end, and written from the high end, in order: so a flag
-/// at the front is never seen before the data behind it.
-fn pieces(order: Order, ty: Type, count: usize) -> (Order, usize) {
-    let per_piece = count.min(8 / ty.bytes() as usize);
-    let split = per_piece < count;
-    (Order(Atomic { acquire: order.0.acquire || split, release: order.0.release || split, ..order.0 }), per_piece)
+/// No atomic is wider than 64 bits, but devices move an aligned 128 in one piece, which CUB's scans rely on. Fences
+/// take such an access past the caches.
+const WIDE: Access = Access { space: Space::Global, count: 2, volatile: true };
+
+impl Order {
+    fn fence_if(self, b: &Builder, is_needed: bool) {
+        if is_needed {
+            b.effect(Op::Fence(if self.0.space == Space::Shared { Scope::Block } else { self.0.scope }));
+        }
+    }
 }
 
 pub fn load(order: Order, ty: Type, count: usize, address: Val) -> Vals {
-    let (order, per_piece) = pieces(order, ty, count);
-    let piece_type = Type::holding(ty.bits() * per_piece as u32);
-    let read = |piece| order.read(piece_type, address + 8 * piece as u64);
-    (0..count / per_piece)
-        .map(read)
-        .flat_map(|piece| (0..per_piece as u32).map(move |index| piece.part(ty, index)))
-        .collect()
+    let (b, bytes, space) = (address.b, u64::from(ty.bytes()) * count as u64, order.0.space);
+    let words: Vals = if bytes <= 8 {
+        [order.read(Type::holding(8 * bytes as u32), address)][..].into()
+    } else {
+        order.fence_if(b, true);
+        let words =
+            (0..bytes / 16).flat_map(|index| b.load_vector(Access { space, ..WIDE }, B64, address + 16 * index));
+        let words = words.collect();
+        order.fence_if(b, order.0.acquire);
+        words
+    };
+    words.iter().flat_map(|word| (0..word.ty.bytes() / ty.bytes()).map(|index| word.part(ty, index))).collect()
 }
 
 pub fn store<'b>(order: Order, address: Val<'b>, values: &[Val<'b>]) {
-    let (b, (Order(order), per_piece)) = (address.b, pieces(order, values[0].ty, values.len()));
-    for (index, piece) in values.chunks(per_piece).map(Val::pack).enumerate().rev() {
-        let address = address + 8 * index as u64;
-        if piece.ty >= B32 {
-            Order(Atomic { acquire: false, ..order }).apply(AtomicOp::Store, piece.ty, address, &[piece]);
-        } else {
-            if order.release {
-                b.effect(Op::Fence(order.scope));
-            }
-            b.store_vector(Access { space: order.space, count: 1, volatile: true }, address, &[piece]);
-        }
+    let (b, space) = (address.b, order.0.space);
+    let words: Vals = values.chunks(8 / values[0].ty.bytes() as usize).map(Val::pack).collect();
+    if let [word] = words[..]
+        && word.ty >= B32
+    {
+        Order(Atomic { acquire: false, ..order.0 }).apply(AtomicOp::Store, word.ty, address, &[word]);
+        return;
     }
+    order.fence_if(b, order.0.release);
+    for (piece, index) in words.chunks(WIDE.count.into()).zip(0..) {
+        b.store_vector(Access { space, count: piece.len() as u8, volatile: true }, address + 16 * index, piece);
+    }
+    order.fence_if(b, words.len() > 1);
 }
 
 /// `atom` and `red`, whose address is operand number `first`. Gives the old values.

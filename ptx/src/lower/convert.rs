@@ -1,6 +1,7 @@
 //! `cvt`, between every pair of formats.
 
 use super::float::clamped;
+use super::interval::Interval;
 use super::narrow::{largest, narrow, widen};
 use super::prelude::*;
 use crate::ir::Conversion;
@@ -42,7 +43,7 @@ fn convert_one<'b>(i: &Ins, value: Val<'b>, from: Scalar, to: Scalar) -> Val<'b>
     match (from.is_float(), to.is_float()) {
         (false, false) if i.has("sat") => saturate(value, from, to),
         (false, false) => value.extend(to.ir(), from.is_signed()),
-        (true, false) => float_to_integer(source(), to, i.rounding()),
+        (true, false) => float_to_integer(i, source(), to),
         (false, true) => clamped(i, integer_to_float(value, from, to, i.rounding()), to),
         (true, true) if i.has("ftz") && (from, to) == (Scalar::F64, Scalar::F32) => {
             clamped(i, float_to_float(i, value, to).flush_by(float_to_float(i, value.fmul(2.0), to)), to)
@@ -70,14 +71,22 @@ fn saturate(value: Val, from: Scalar, to: Scalar) -> Val {
     clamp_to(value, from, to).extend(to.ir(), from.is_signed())
 }
 
-/// Saturates by hand: the back ends' own saturating conversions do not all link.
-fn float_to_integer(value: Val, to: Scalar, rounding: Rounding) -> Val {
-    let whole = if rounding == Rounding::Zero { value } else { value.float(Float::Round(rounding)) };
-    let conversion = if to.is_signed() { Conversion::FloatToSigned } else { Conversion::FloatToUnsigned };
-    let (low, high) = range(to);
+fn float_to_integer<'b>(i: &Ins, value: Val<'b>, to: Scalar) -> Val<'b> {
+    let whole = if i.rounding() == Rounding::Zero { value } else { value.float(Float::Round(i.rounding())) };
+    let ((low, high), signed) = (range(to), to.is_signed());
     let for_nan = if value.ty == B64 || to.bits() == 64 { to.ir().sign_bit() } else { 0 };
-    let converted = whole.convert(conversion, Rounding::Zero, to.ir().max(B32)).resize(to.ir());
-    let not_below = converted.unless(whole.fle(low as f64), low as u64);
+    let plain = |whole: Val<'b>| {
+        let conversion = if signed || to.bits() < 32 { Conversion::FloatToSigned } else { Conversion::FloatToUnsigned };
+        whole.convert(conversion, Rounding::Zero, to.ir().max(B32)).resize(to.ir())
+    };
+    let known = Interval::of(whole);
+    if known.is_some_and(|known| known.low >= low as f64 && known.high <= high as f64 && to.bits() < 64) {
+        return plain(whole);
+    }
+    if i.target().is_native && value.ty == B32 && for_nan == 0 {
+        return whole.convert(Conversion::FloatToInteger { signed }, Rounding::Zero, to.ir());
+    }
+    let not_below = plain(whole).unless(whole.fle(low as f64), low as u64);
     not_below.unless(whole.like((high + 1) as f64).fle(whole), high as u64).unless(value.is_nan(), for_nan)
 }
 

@@ -147,15 +147,18 @@ fn on_sign<'b>(i: &Ins, value: Val<'b>, as_float: fn(Val<'b>) -> Val<'b>, as_bit
 fn extremum<'b>(i: &Ins<'b>, op: Float) -> Result<()> {
     let ty = i.ty().element();
     let of_two = |a: Val<'b>, b: Val<'b>| {
-        let signs = (a ^ b).sign();
+        let (signs, [a, b]) = ((a ^ b).sign(), if a.as_constant().is_some() { [b, a] } else { [a, b] });
         let [a, b] = [a, b].map(|value| flushed(i, if i.has("abs") { value.magnitude() } else { value }));
         let (x, y) = (widen(a, ty), widen(b, ty));
         let b_wins = if op == Float::Min { y.flt(x) } else { x.flt(y) };
-        let mut result = if a.ty == B16 { (b_wins | x.is_nan()).select(b, a) } else { a.float_binary(op, b) };
+        let either = || if a.ty == B16 { (b_wins | x.is_nan()).select(b, a) } else { a.float_binary(op, b) };
         // -0 is less than +0.
-        if ![a, b].iter().any(|value| value.magnitude().as_constant().is_some_and(|bits| bits != 0)) {
-            result = result.unless(x.feq(y), if op == Float::Min { a | b } else { a & b });
-        }
+        let mut result = match (op, b.as_constant()) {
+            (Float::Max, Some(0)) => y.flt(x).select(a, b),
+            (Float::Min, Some(0)) => x.fle(y).select(a, b),
+            _ if [a, b].iter().any(|value| value.magnitude().as_constant().is_some_and(|bits| bits != 0)) => either(),
+            _ => either().unless(x.feq(y), if op == Float::Min { a | b } else { a & b }),
+        };
         if i.has("xorsign") {
             result = result | signs;
         }

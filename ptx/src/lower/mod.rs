@@ -13,6 +13,7 @@ mod float;
 mod frame;
 mod heap;
 mod integer;
+mod interval;
 mod matrix;
 mod memory;
 mod narrow;

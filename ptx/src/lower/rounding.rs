@@ -1,6 +1,7 @@
 //! Directed rounding. No back end honours a rounding mode on arithmetic, so each result is rounded to nearest, the
 //! side on which the exact result lies is worked out, and the result is moved by one place if need be.
 
+use super::interval::Interval;
 use super::prelude::*;
 
 /// A result rounded to nearest. Neither flag is set when it is exact or NaN.
@@ -9,16 +10,17 @@ pub struct Rounded<'b> {
     pub value: Val<'b>,
     pub too_low: Val<'b>,
     pub too_high: Val<'b>,
+    pub is_negative: Val<'b>,
 }
 
 impl<'b> Rounded<'b> {
     fn is_too_large(self) -> Val<'b> {
-        self.value.is_negative().select(self.too_low, self.too_high)
+        self.is_negative.select(self.too_low, self.too_high)
     }
 
     pub fn round(self, rounding: Rounding) -> Val<'b> {
-        let Self { value, too_low, too_high } = self;
-        let upwards = || value.sar(u64::from(value.ty.bits() - 1)) | 1;
+        let Self { value, too_low, too_high, is_negative } = self;
+        let upwards = || is_negative.select(value.like(u64::MAX), 1);
         match rounding {
             Rounding::Nearest => value,
             Rounding::Zero => value - self.is_too_large().resize(value.ty),
@@ -32,8 +34,12 @@ impl<'b> Rounded<'b> {
         self.round(Rounding::Zero) | (self.too_low | self.too_high).resize(self.value.ty)
     }
 
+    fn new(value: Val<'b>, too_low: Val<'b>, too_high: Val<'b>) -> Self {
+        Self { value, too_low, too_high, is_negative: value.is_negative() }
+    }
+
     fn short_of(value: Val<'b>, shortfall: Val<'b>) -> Self {
-        Self { value, too_low: shortfall.fgt(0.0), too_high: shortfall.flt(0.0) }
+        Self::new(value, shortfall.fgt(0.0), shortfall.flt(0.0))
     }
 
     /// Given `a * b + c`, which is exactly how far `value` falls short.
@@ -44,7 +50,7 @@ impl<'b> Rounded<'b> {
         // Zeros of one sign are the exception.
         let is_zero = |x: Val<'b>| x.feq(0.0);
         let all_zero = (is_zero(a) | is_zero(b)) & is_zero(c);
-        Self { value, too_low: low & !all_zero, too_high: high & !all_zero }
+        Self::new(value, low & !all_zero, high & !all_zero)
     }
 }
 
@@ -75,20 +81,11 @@ pub fn root(a: Val) -> Rounded {
     Rounded::short_by(value, value.fneg(), value, a)
 }
 
-/// A bound on a 32-bit float's magnitude, where its instruction shows one.
-fn magnitude_bound(value: Val) -> Option<f32> {
-    match value.op() {
-        Op::Const(bits) if value.ty == B32 => Some(f32::from_bits(bits as u32).abs()),
-        Op::Float(Float::Saturate) => Some(1.0),
-        Op::Unary(Unary::Flush) | Op::Float(Float::Neg) => magnitude_bound(value.arg(0)),
-        _ => None,
-    }
-}
-
 /// Whether `c` is a constant so much larger than `a * b` that the sum lies within a factor of two of it.
 pub fn addend_dominates(a: Val, b: Val, c: Val) -> Option<bool> {
-    let addend = c.as_constant().and(magnitude_bound(c))?;
-    Some(magnitude_bound(a)? * magnitude_bound(b)? < addend / 4.0 && addend < f32::MAX / 4.0)
+    let most = |value| Interval::of(value).map(|known| known.high.max(-known.low));
+    let addend = c.as_constant().and(most(c))?;
+    Some(most(a)? * most(b)? < addend / 4.0 && addend < f64::from(f32::MAX) / 4.0)
 }
 
 pub fn fused<'b>(a: Val<'b>, b: Val<'b>, c: Val<'b>) -> Rounded<'b> {
@@ -97,7 +94,7 @@ pub fn fused<'b>(a: Val<'b>, b: Val<'b>, c: Val<'b>) -> Rounded<'b> {
         let rest = c.fsub(value);
         // A whole multiple of a float is a whole multiple of the least subnormal, so the remainder cannot underflow.
         if b.as_constant().is_some_and(|bits| f32::from_bits(bits as u32).fract() == 0.0) {
-            return Rounded::short_of(value, a.fma(b, rest));
+            return Rounded { is_negative: c.is_negative(), ..Rounded::short_of(value, a.fma(b, rest)) };
         }
         return Rounded::short_by(value, a, b, rest);
     }
@@ -114,16 +111,16 @@ pub fn fused<'b>(a: Val<'b>, b: Val<'b>, c: Val<'b>) -> Rounded<'b> {
     let side = |simple: Val<'b>, full: Val<'b>, overflow: Val<'b>| {
         low.feq(0.0).select(simple, full).unless(overflowed, overflow)
     };
-    Rounded {
+    Rounded::new(
         value,
-        too_low: side(first_two.too_low, shortfall.fgt(0.0), value.is_negative()),
-        too_high: side(first_two.too_high, shortfall.flt(0.0), !value.is_negative()),
-    }
+        side(first_two.too_low, shortfall.fgt(0.0), value.is_negative()),
+        side(first_two.too_high, shortfall.flt(0.0), !value.is_negative()),
+    )
 }
 
 /// A float in a narrower IEEE format.
 pub fn narrowed(wide: Val, ty: Type) -> Rounded {
     let value = wide.to_float(ty);
     let back = value.to_float(wide.ty);
-    Rounded { value, too_low: back.flt(wide), too_high: back.fgt(wide) }
+    Rounded::new(value, back.flt(wide), back.fgt(wide))
 }

@@ -35,14 +35,11 @@ fn approximate<'b, const N: usize>(i: &Ins<'b>, compute: impl Fn([Val<'b>; N]) -
 }
 
 fn native_or<'b>(i: &Ins, op: Math, value: Val<'b>, portable: impl Fn(Val<'b>) -> Val<'b>) -> Val<'b> {
-    if i.target().accurate_native_math && value.ty == B32 { value.float(Float::Native(op)) } else { portable(value) }
+    if i.target().is_native && value.ty == B32 { value.float(Float::Native(op)) } else { portable(value) }
 }
 
 fn quotient<'b>(i: &Ins, a: Val<'b>, b: Val<'b>) -> Val<'b> {
-    a.float_binary(
-        if i.target().accurate_native_math && a.ty == B32 { Float::Native(Math::Divide) } else { Float::Div },
-        b,
-    )
+    a.float_binary(if i.target().is_native && a.ty == B32 { Float::Native(Math::Divide) } else { Float::Div }, b)
 }
 
 fn divide(i: &Ins) -> Result<()> {
@@ -63,8 +60,9 @@ fn log2_of_any<'b>(i: &Ins, a: Val<'b>) -> Val<'b> {
 }
 
 fn power_of_two(i: &Ins) -> Result<()> {
-    if i.has("ftz") && i.ty() == Scalar::F32 && !i.target().accurate_native_math {
-        return i.map(|[a]| normal_exp2(a));
+    if i.has("ftz") && i.ty() == Scalar::F32 {
+        let native = |a| Val::float(a, Float::Native(Math::Exp2)).unless(a.flt(-126.0), 0);
+        return i.map(|[a]| if i.target().is_native { native(a) } else { normal_exp2(a) });
     }
     approximate(i, |[a]| native_or(i, Math::Exp2, a, exp2))
 }

@@ -3,7 +3,7 @@
 //! PTX has no promise that an index does not wrap, so where alignment does not rule that out, the base comes with a
 //! uniform condition that says whether the stride holds in this row.
 
-use crate::analysis::Shape;
+use crate::analysis::{Among, Lanes, Shape};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
@@ -14,6 +14,13 @@ pub struct Bases {
     bases: SecondaryMap<Value, Option<Value>>,
     /// For an inexact value, whether its stride holds in this row.
     conditions: SecondaryMap<Value, Option<Value>>,
+}
+
+/// Spells each value that is the same along a row without the lane's number, so that a back end sees it too.
+pub fn reveal_uniform_values(function: &mut Function, row: u32) {
+    let cfg = Cfg::new(function);
+    Bases::add(function, &cfg, Lanes::analyse(function, &cfg, Among::Row(row)), row);
+    super::simplify::simplify(function);
 }
 
 impl Bases {
@@ -79,6 +86,10 @@ impl Bases {
         let is_arithmetic = matches!(inst.op, Op::Binary(_) | Op::Unary(_) | Op::Compare(_) | Op::Select | Op::Escaped);
         if !is_arithmetic || shape == Shape::Varying || inst.args.iter().all(|&arg| self.shapes[arg].is_uniform()) {
             return None;
+        }
+        if matches!(shape, Shape::Strided { stride: 1, zeros: 32.., .. }) && inst.ty == Type::B32 {
+            self.bases[value] = Some(b.u32(0).id);
+            return Some(b.input(Input::LocalId(0)));
         }
         let args: SmallVec<[_; 4]> = inst.args.iter().map(|&arg| self.base(b, arg)).collect();
         let base = b.op(inst.op, inst.ty, &args);

@@ -39,11 +39,9 @@ pub struct Mapping {
 
 fn observes_warps(function: &Function) -> bool {
     let cfg = Cfg::new(function);
-    let is_collective = |op| match op {
-        // Code from before `__syncwarp` exchanges through volatile shared memory.
-        Op::Atomic(Atomic { op: AtomicOp::Load, space: Space::Shared, .. }) => true,
-        _ => matches!(op, Op::Warp(_) | Op::ActiveLanes),
-    };
+    // Code from before `__syncwarp` exchanges through volatile shared memory.
+    let is_collective =
+        |op: Op| matches!(op, Op::Warp(_) | Op::ActiveLanes) || op.exchange() == Some((AtomicOp::Load, Space::Shared));
     function.insts(&cfg.order).any(|(.., inst)| is_collective(inst.op))
 }
 
@@ -198,11 +196,11 @@ impl Mapping {
     }
 
     /// Lays out shared memory, now that no pass will ask for more.
-    pub fn finish(&self, function: &mut Function) {
+    pub fn finish(&self, function: &mut Function, target: &Target) {
         let is_reserved = function.inputs().iter().any(|&(_, input)| input == Input::ReservedShared);
         let reserved = if is_reserved { function.add_shared(RESERVED_SHARED) } else { 0 };
         let dynamic = function.dynamic_shared_offset();
-        let needs_fence = self.has_warps || picks_one_item(function);
+        let needs_fence = !target.is_native && (self.has_warps || picks_one_item(function));
         function.replace_inputs(|b| {
             if needs_fence {
                 // Without this the CPU back end moves a guard on the thread's number into its loop over threads, which

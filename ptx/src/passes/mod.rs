@@ -3,7 +3,8 @@
 mod addresses;
 mod barriers;
 mod bases;
-
+mod buffers;
+mod doubles;
 mod early_exit;
 mod faults;
 mod floats;
@@ -57,6 +58,9 @@ pub fn prepare(function: &mut Function, signature: &Signature, target: &Target) 
     }
     run(function, "spaces", |function| spaces::resolve(function, true))?;
     run(function, "parameters", |function| parameters::resolve(function, signature, target))?;
+    if !target.f64 {
+        run(function, "doubles", doubles::avoid)?;
+    }
     run(function, "layout", slots::lay_out)??;
     run(function, "choices", slots::hide_choices)
 }
@@ -81,6 +85,9 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
         needs_warps |= plan.needs_warps();
         if (mapping.has_warps || !needs_warps) && map(&mut attempt, target, &mapping, &plan)? {
             *function = attempt;
+            if tuned && target.work_items == WorkItems::Lanes {
+                run(function, "buffers", |function| buffers::shorten_addresses(function, target, launch))?;
+            }
             return Ok(mapping);
         }
     }
@@ -90,16 +97,18 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
 /// Returns false if the mapping turns out not to suit the kernel.
 fn map(function: &mut Function, target: &Target, mapping: &Mapping, plan: &barriers::Plan) -> Result<bool> {
     run(function, "barriers", |function| plan.apply(function, mapping))?;
-    run(function, "finish mapping", |function| mapping.finish(function))?;
+    run(function, "finish mapping", |function| mapping.finish(function, target))?;
     if target.work_items == WorkItems::Looped {
         run(function, "induction", |function| induction::split_counters(function, mapping.longest_row()))?;
     }
     if mapping.is_vectorised {
-        return Ok(vectorise::vectorise(function, mapping));
+        return Ok(vectorise::vectorise(function, target, mapping));
     }
     if target.work_items == WorkItems::Looped {
         run(function, "addresses", |function| addresses::rebuild(function, mapping.longest_row()))?;
         run(function, "simplify", simplify::simplify)?;
+    } else if mapping.has_warps && mapping.longest_row() == WARP {
+        run(function, "uniform values", |function| bases::reveal_uniform_values(function, WARP))?;
     }
     Ok(true)
 }

@@ -86,8 +86,11 @@ pub fn build(
 }
 
 fn options(device: &ze::Properties, variant: &ptx::Variant) -> std::result::Result<String, &'static str> {
-    // Any pointer may lead into an allocation of more than 4 GiB, and approximate PTX has its own instructions.
-    let mut options = String::from("-ze-opt-greater-than-4GB-buffer-required -ze-fp32-correctly-rounded-divide-sqrt");
+    // Approximate PTX has its own instructions.
+    let mut options = String::from("-ze-fp32-correctly-rounded-divide-sqrt");
+    if !variant.has_pointer_arguments() {
+        options += " -ze-opt-greater-than-4GB-buffer-required";
+    }
     if variant.flushes_subnormals {
         options += " -ze-denorms-are-zero";
     }

@@ -104,6 +104,14 @@ impl Allocation {
         all.range(..=address).next_back().map(|(_, found)| found).filter(|found| address < found.end()).cloned()
     }
 
+    /// See [`ptx::Launch::is_buffer`]. These kinds are whole blocks of device memory, which are staggered.
+    pub fn is_buffer(address: u64) -> bool {
+        ALLOCATIONS.read().get(&address).is_some_and(|found| {
+            matches!(found.kind, Kind::Device | Kind::Graph | Kind::Pooled(ze::MemoryKind::Device))
+                && found.size <= ptx::LARGEST_BUFFER
+        })
+    }
+
     /// The allocation that holds all of a range.
     pub fn spanning(address: u64, size: usize) -> Result<Arc<Self>> {
         Self::containing(address).filter(|found| found.holds(address, size)).ok_or(InvalidValue)

@@ -3,6 +3,7 @@
 use super::queue::Appender;
 use crate::code::{Compiled, Function};
 use crate::device::{MAX_BLOCK, MAX_GRID};
+use crate::memory::Allocation;
 use crate::prelude::*;
 use ptx::abi::SCRATCH_BYTES;
 use ptx::{ArgumentValue, Buffer};
@@ -36,6 +37,7 @@ fn describe<'a>(shape: &Shape, parameters: &'a [u8], stack_bytes: u32) -> ptx::L
         dynamic_shared_bytes: shape.dynamic_shared_bytes,
         parameters,
         stack_bytes,
+        is_buffer: Allocation::is_buffer,
     }
 }
 

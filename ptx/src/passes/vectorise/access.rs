@@ -4,12 +4,12 @@ use super::cost::Heat;
 use super::instructions::Vectoriser;
 use super::row::{Vals, load_row, store_row};
 use super::transfer::{Addresses, Transfer};
-use crate::Argument;
+
 use crate::analysis::Shape;
 use crate::ir::*;
 
-/// Memory is mapped in pieces at least this large.
-const PAGE: u64 = 4096;
+/// The most elements from one lane's item to the next for which it pays to move whole vectors.
+pub const LONGEST_PITCH: u32 = 8;
 
 impl<'b> Vectoriser<'b> {
     /// Takes the uniform terms, the constant factors and the widening out of an address.
@@ -74,63 +74,56 @@ impl<'b> Vectoriser<'b> {
     }
 
     pub(super) fn access(&self, mask: Val<'b>, access: Access, inst: &Inst, heat: Heat) -> Vals<'b> {
-        let (b, rows, address, shape) = (self.b, self.rows, inst.args[0], self.bases.shapes[inst.args[0]]);
-        let in_loop = || self.each_lane(mask, inst, |address, values| self.single(inst, address, values));
+        let (b, rows, address) = (self.b, self.rows, inst.args[0]);
         if access.volatile {
-            return in_loop();
+            return self.each_lane(mask, inst, |address, values| self.single(inst, address, values));
         }
         let ty = b.function().element_type(inst);
         let transfer = &Transfer { rows, mask, access, ty, values: b.vals(&inst.args[2..]) };
-        let slowly =
-            || if heat == Heat::Hot { in_loop() } else { self.helpers.call(transfer, self.addresses(address)) };
-        if let Some(results) = self.butterfly(transfer, address) {
+        if let Some(results) = self.butterfly(transfer, address, heat) {
             return results;
         }
-        match shape.stride() {
-            Some(stride)
-                if heat != Heat::Cold || (stride as u64 == transfer.size() && mask.as_constant().is_some()) =>
-            {
-                return self.strided(
-                    transfer,
-                    self.bases.base(b, address),
-                    stride,
-                    self.bases.condition(b, address),
-                    slowly,
-                );
-            }
-            _ if heat == Heat::Cold || !self.bases.varies(address) => return slowly(),
-            _ => {}
-        }
         let addresses = self.addresses(address);
+        let rarely = || transfer.scattered(addresses);
+        if let Some(stride) = self.bases.shapes[address].stride() {
+            let usually = || self.strided(transfer, self.bases.base(b, address), stride, heat);
+            return b.choose_all(self.bases.condition(b, address), usually, rarely);
+        }
         // Indices that are clamped, or divided and put together again, still tend to be consecutive.
-        let Some(step) = addresses.step(transfer.size()).filter(|_| is_computed(addresses.index, 5)) else {
-            return b.choose_all(
-                rows.all(mask) | u64::from(transfer.is_load()),
-                || transfer.every_lane(addresses),
-                slowly,
-            );
+        let may_be_consecutive = heat != Heat::Cold && self.bases.varies(address) && is_computed(addresses.index, 5);
+        let Some(step) = addresses.step(transfer.size()).filter(|_| may_be_consecutive) else {
+            return self.apart(transfer, addresses, heat);
         };
         let first = rows.lane(addresses.index, 0);
         let otherwise = || {
             if transfer.is_load() && heat == Heat::Hot {
-                self.in_two_runs(transfer, addresses, step, slowly)
+                self.in_two_runs(transfer, addresses, step, || self.apart(transfer, addresses, heat))
             } else if !transfer.is_load() && access.count == 1 && follows_loop(addresses.index, 5) {
-                self.rotated(transfer, addresses, step, slowly)
+                self.rotated(transfer, addresses, step, rarely)
             } else {
-                slowly()
+                self.apart(transfer, addresses, heat)
             }
         };
-        self.strided(
-            transfer,
-            addresses.of(first),
-            transfer.size() as i64,
+        b.choose_all(
             transfer.is_consecutive(addresses, step, first, rows.lane_numbers()),
+            || self.strided(transfer, addresses.of(first), transfer.size() as i64, heat),
             otherwise,
         )
     }
 
+    /// An access whose lanes are expected to go to unrelated places.
+    fn apart(&self, transfer: &Transfer<'b>, addresses: Addresses<'b>, heat: Heat) -> Vals<'b> {
+        let gathers = self.target.has_masked_access(transfer.ty, false);
+        let is_simple = transfer.is_load() && transfer.access.count == 1;
+        if heat == Heat::Cold || (gathers && (is_simple || heat == Heat::Warm)) {
+            return transfer.scattered(addresses);
+        }
+        let needs_no_mask = self.rows.all(transfer.mask) | u64::from(transfer.is_load());
+        self.b.choose_all(needs_no_mask, || transfer.every_lane(addresses), || transfer.scattered(addresses))
+    }
+
     /// An access to a whole row, in which each lane takes the place of the lane whose number differs by some bits.
-    fn butterfly(&self, transfer: &Transfer<'b>, address: Value) -> Option<Vals<'b>> {
+    fn butterfly(&self, transfer: &Transfer<'b>, address: Value, heat: Heat) -> Option<Vals<'b>> {
         let (rows, addresses) =
             (self.rows, (self.bases.shapes[address] == Shape::Varying).then(|| self.addresses(address))?);
         let plain = (addresses.index.op() == Op::Binary(Binary::Xor)).then(|| addresses.index.arg(0).id)?;
@@ -144,51 +137,29 @@ impl<'b> Vectoriser<'b> {
             .filter(|&step| step == stride as u64 && step.is_power_of_two() && bits.is_multiple_of(step))?;
         let span = step * u64::from(rows.width);
         (zeros >= span.ilog2() && span < addresses.index.ty.sign_bit()).then(|| {
-            let swap = |value: Val<'b>| {
-                if value.as_constant().is_some() {
-                    value
-                } else {
-                    rows.permute(&[value], |lane| lane ^ (bits % span / step) as u32)
-                }
-            };
+            let swap = |value: Val<'b>| rows.permute(&[value], |lane| lane ^ (bits % span / step) as u32);
             let swapped = Transfer {
                 mask: swap(transfer.mask),
                 values: transfer.values.iter().copied().map(swap).collect(),
                 ..*transfer
             };
             let first = self.bases.base(self.b, plain) ^ (bits & !(span - 1));
-            let in_order = Addresses::new(addresses.of(first), rows.lane_numbers(), transfer.size());
-            let call = || self.helpers.call(&swapped, in_order);
-            self.strided(&swapped, in_order.base, transfer.size() as i64, self.b.bool(true), call)
-                .into_iter()
-                .map(swap)
-                .collect()
+            self.strided(&swapped, addresses.of(first), transfer.size() as i64, heat).into_iter().map(swap).collect()
         })
     }
 
-    /// An access at a base plus a stride for each lane, if `holds`.
-    fn strided(
-        &self,
-        transfer: &Transfer<'b>,
-        base: Val<'b>,
-        stride: i64,
-        holds: Val<'b>,
-        otherwise: impl FnOnce() -> Vals<'b>,
-    ) -> Vals<'b> {
-        let (bytes, count, space) =
-            (i64::from(transfer.ty.bytes()), u32::from(transfer.access.count), transfer.access.space);
-        // The elements from one lane to the next, if few enough that it pays to load them all.
-        let pitch = u32::try_from(stride / bytes)
-            .ok()
-            .filter(|&pitch| stride % bytes == 0 && (count..=count.max(4)).contains(&pitch));
-        let whole_row = || match pitch {
-            Some(pitch) if pitch == count => transfer.whole(base),
-            Some(pitch) if transfer.is_load() => transfer.load_whole(base, pitch),
-            _ => self.rows.unrolled(|lane| transfer.one_lane(base + (stride * i64::from(lane)) as u64, lane)),
+    /// An access at a base plus a stride for each lane.
+    fn strided(&self, transfer: &Transfer<'b>, base: Val<'b>, stride: i64, heat: Heat) -> Vals<'b> {
+        let (bytes, count) = (i64::from(transfer.ty.bytes()), u32::from(transfer.access.count));
+        let longest = if transfer.is_load() { (2 * count).clamp(4, LONGEST_PITCH) } else { count };
+        let pitch = u32::try_from(stride / bytes).ok();
+        let Some(pitch) = pitch.filter(|pitch| stride % bytes == 0 && (count..=longest).contains(pitch)) else {
+            return self.apart(transfer, Addresses::new(base, self.rows.lane_numbers(), stride as u64), heat);
         };
-        let may_overreach = transfer.is_load() || (pitch == Some(count) && space != Space::Global);
-        let is_mapped = self.is_mapped(space, base, stride, transfer.size()) & u64::from(may_overreach);
-        self.b.choose_all(holds & (self.rows.all(transfer.mask) | is_mapped), whole_row, otherwise)
+        // Without mask registers, a masked access is much slower than a plain one.
+        let masks_are_free = self.target.has_masked_access(Type::B32, false) && pitch == 1;
+        let is_full = self.rows.all(transfer.mask) & u64::from(heat != Heat::Cold && !masks_are_free);
+        self.b.choose_all(is_full, || transfer.unmasked().spaced(base, pitch), || transfer.spaced(base, pitch))
     }
 
     /// A load of two runs of consecutive items, one that starts in the first lane and one that ends in the last.
@@ -201,21 +172,15 @@ impl<'b> Vectoriser<'b> {
     ) -> Vals<'b> {
         let (rows, mask) = (self.rows, transfer.mask);
         let starts = addresses.index - rows.lane_numbers().resize(addresses.index.ty) * step;
-        let [(early, can_load_early), (late, can_load_late)] = [0, rows.width - 1].map(|lane| {
-            let first = rows.lane(starts, lane);
-            let is_mapped =
-                self.is_mapped(transfer.access.space, addresses.of(first), transfer.size() as i64, transfer.size());
-            (first, rows.lane(mask, lane) & is_mapped & transfer.does_not_wrap(addresses, step, first))
-        });
+        let [early, late] = [0, rows.width - 1].map(|lane| rows.lane(starts, lane));
         let blend = || {
-            let [first, second] = [early, late].map(|first| transfer.whole(addresses.of(first)));
+            let [first, second] = [early, late]
+                .map(|first| Transfer { mask: mask & starts.eq(first), ..transfer.clone() }.whole(addresses.of(first)));
             first.iter().zip(second).map(|(&first, second)| starts.eq(early).select(first, second)).collect()
         };
-        self.b.choose_all(
-            rows.all(starts.eq(early) | starts.eq(late) | !mask) & can_load_early & can_load_late,
-            blend,
-            otherwise,
-        )
+        let do_not_wrap =
+            transfer.does_not_wrap(addresses, step, early) & transfer.does_not_wrap(addresses, step, late);
+        self.b.choose_all(rows.all(starts.eq(early) | starts.eq(late) | !mask) & do_not_wrap, blend, otherwise)
     }
 
     /// A store to one whole row that starts in some lane and wraps round to the lane before it, as it does once a
@@ -244,21 +209,6 @@ impl<'b> Vectoriser<'b> {
         };
         let is_rotated = transfer.is_consecutive(addresses, step, first, (rows.lane_numbers() + turn) % width);
         b.choose_all(rows.all(transfer.mask) & is_rotated, whole_row, otherwise)
-    }
-
-    /// Whether the whole row's accesses lie in memory that exists, given that one of them does.
-    fn is_mapped(&self, space: Space, base: Val<'b>, stride: i64, size: u64) -> Val<'b> {
-        let reach = stride * i64::from(self.rows.width - 1);
-        let (first, length) = (base + reach.min(0) as u64, reach.unsigned_abs() + size);
-        let end = match space {
-            Space::Shared => {
-                let start = self.b.function().dynamic_shared_offset();
-                self.b.argument(Argument::DynamicSharedBytes) + start
-            }
-            Space::Local => first.like(self.frame_bytes),
-            _ => return (first % PAGE + length).le_u(PAGE),
-        };
-        (first.resize(Type::B64) + length).le_u(end.resize(Type::B64))
     }
 
     pub(super) fn atomic(&self, mask: Val<'b>, atomic: Atomic, inst: &Inst, is_used: bool, heat: Heat) -> Vals<'b> {

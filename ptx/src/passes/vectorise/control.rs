@@ -3,6 +3,7 @@
 use super::cost::Heat;
 use super::instructions::Vectoriser;
 use super::schedule::{Schedule, Step, Waiting, with};
+use crate::Target;
 use crate::ir::*;
 use crate::passes::Mapping;
 use crate::passes::bases::Bases;
@@ -25,13 +26,20 @@ struct Lineariser<'b> {
     inboxes: SecondaryMap<Block, Vec<Var>>,
 }
 
-pub fn linearise(b: &Builder, schedule: &Schedule, bases: &Bases, mapping: &Mapping, heat: SecondaryMap<Value, Heat>) {
+pub fn linearise(
+    b: &Builder,
+    schedule: &Schedule,
+    bases: &Bases,
+    target: &Target,
+    mapping: &Mapping,
+    heat: SecondaryMap<Value, Heat>,
+) {
     let blocks: Vec<Block> = schedule
         .steps
         .iter()
         .filter_map(|&step| if let Step::Block(block) = step { Some(block) } else { None })
         .collect();
-    let vectoriser = Vectoriser::new(b, bases, &blocks, heat);
+    let vectoriser = Vectoriser::new(b, target, bases, &blocks, heat);
     let [kept, escaped] = keep_escaping_values(b, schedule);
     let start = b.add_block();
     let entry = std::mem::take(&mut b.function_mut().blocks[Function::ENTRY]);

@@ -13,12 +13,12 @@ const STRAGGLING: f64 = 1.6;
 /// How much code of its own an access gets.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Heat {
-    /// None: it calls a helper.
+    /// One masked access.
     #[default]
     Cold,
     /// Enough for the usual case.
     Warm,
-    /// Enough for every case, because even a call that is never made costs registers.
+    /// Enough for every likely case.
     Hot,
 }
 

@@ -1,10 +1,11 @@
 //! Rebuilds the instructions that do not simply work lane by lane.
 
 use super::cost::Heat;
-use super::helpers::Helpers;
+
 use super::prepare::divide;
 use super::row::{Rows, Vals, load_row, store_row};
 use super::transfer::{Addresses, Transfer};
+use crate::Target;
 use crate::ir::*;
 use crate::passes::bases::Bases;
 use Type::B32;
@@ -17,19 +18,25 @@ pub struct Vectoriser<'b> {
     pub b: &'b Builder,
     pub rows: Rows<'b>,
     pub bases: &'b Bases,
-    pub helpers: Helpers,
+    pub target: &'b Target,
     /// The size of the threads' own local memory, which the temporaries follow.
-    pub frame_bytes: u64,
+    frame_bytes: u64,
     uses: SecondaryMap<Value, u32>,
     heat: SecondaryMap<Value, Heat>,
 }
 
 impl<'b> Vectoriser<'b> {
-    pub fn new(b: &'b Builder, bases: &'b Bases, blocks: &[Block], heat: SecondaryMap<Value, Heat>) -> Self {
+    pub fn new(
+        b: &'b Builder,
+        target: &'b Target,
+        bases: &'b Bases,
+        blocks: &[Block],
+        heat: SecondaryMap<Value, Heat>,
+    ) -> Self {
         let function = &mut *b.function_mut();
         let (rows, frame_bytes) = (Rows { b, width: function.width }, function.local_bytes);
         function.local_bytes += TEMPORARIES * 8 * u64::from(rows.width);
-        Self { b, rows, bases, helpers: Helpers::default(), frame_bytes, uses: function.use_counts(blocks), heat }
+        Self { b, rows, bases, target, frame_bytes, uses: function.use_counts(blocks), heat }
     }
 
     /// The results of an instruction that needs rebuilding, for the lanes of `mask`. At least one is set.
@@ -72,7 +79,7 @@ impl<'b> Vectoriser<'b> {
             return b.load(Space::Local, B32, table.of(table.index));
         }
         let access = Access { space: Space::Local, count: 1, volatile: false };
-        self.helpers.call(&Transfer { rows, mask: b.bool(true), access, ty: B32, values: Vals::new() }, table)[0]
+        Transfer { rows, mask: b.bool(true), access, ty: B32, values: Vals::new() }.scattered(table)[0]
     }
 
     /// The local address of a lane's element in a temporary.

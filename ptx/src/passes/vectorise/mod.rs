@@ -5,10 +5,10 @@
 //! rows, shuffles become permutations, and shared atomics become plain arithmetic.
 
 mod access;
-
+mod coalesce;
 mod control;
 mod cost;
-mod helpers;
+
 mod instructions;
 mod interior;
 mod prepare;
@@ -22,6 +22,7 @@ use super::Mapping;
 use super::bases::Bases;
 use super::mapping::GroupShape;
 use super::simplify::simplify;
+use crate::Target;
 use crate::ir::*;
 
 /// Threads' frames live on the stack of the thread that runs the block.
@@ -29,7 +30,7 @@ const MOST_LOCAL_BYTES: u64 = 1 << 20;
 
 /// Barriers must be the device's own by now. Returns false, leaving the function unusable, if the kernel is too
 /// tangled or too large, or would be faster in rows of one.
-pub fn vectorise(function: &mut Function, mapping: &Mapping) -> bool {
+pub fn vectorise(function: &mut Function, target: &Target, mapping: &Mapping) -> bool {
     let GroupShape::Rows { length: width, count: rows, .. } = mapping.shape else { return false };
     let has_barriers = function.insts(&Cfg::new(function).order).any(|(.., inst)| regions::is_barrier(inst));
     prepare::reshape_accesses(function, width, if has_barriers { rows } else { 1 });
@@ -40,13 +41,14 @@ pub fn vectorise(function: &mut Function, mapping: &Mapping) -> bool {
     if width == 1 {
         let cfg = Cfg::new(function);
         Builder::edit(function, |b| rewrite_accesses(b, &cfg.order, |_, inst| access::unshare(b, inst)));
-    } else if !make_rows(function, mapping, width, has_barriers) {
+    } else if !make_rows(function, target, mapping, width, has_barriers) {
         return false;
     }
     regions::loop_over_rows(function, rows) && function.local_bytes <= 2 * MOST_LOCAL_BYTES
 }
 
-fn make_rows(function: &mut Function, mapping: &Mapping, width: u32, has_barriers: bool) -> bool {
+fn make_rows(function: &mut Function, target: &Target, mapping: &Mapping, width: u32, has_barriers: bool) -> bool {
+    coalesce::join_fields(function, width);
     if !has_barriers {
         interior::copy_for_interior_rows(function);
     }
@@ -58,7 +60,7 @@ fn make_rows(function: &mut Function, mapping: &Mapping, width: u32, has_barrier
     let heat = cost::heat_of_accesses(function, &cfg, &shapes);
     let bases = Bases::add(function, &cfg, shapes, width);
     function.width = width;
-    Builder::edit(function, |b| control::linearise(b, &schedule, &bases, mapping, heat));
+    Builder::edit(function, |b| control::linearise(b, &schedule, &bases, target, mapping, heat));
     super::variables::promote(function);
     simplify(function);
     true

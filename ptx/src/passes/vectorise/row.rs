@@ -34,8 +34,14 @@ impl<'b> Rows<'b> {
     }
 
     pub fn permute(self, sources: &[Val<'b>], source_of: impl Fn(u32) -> u32) -> Val<'b> {
+        let table: Vec<u8> = (0..self.width).map(|lane| source_of(lane) as u8).collect();
+        if let &[only] = sources
+            && (only.as_constant().is_some() || table.iter().copied().eq(0..self.width as u8))
+        {
+            return only;
+        }
         let index = self.b.function().permutations.len() as u32;
-        self.b.function_mut().permutations.push((0..self.width).map(|lane| source_of(lane) as u8).collect());
+        self.b.function_mut().permutations.push(table);
         self.b.op(Op::Row(Row::Permute(index)), sources[0].ty, sources)
     }
 
@@ -73,9 +79,13 @@ impl<'b> Rows<'b> {
 }
 
 pub fn load_row(space: Space, ty: Type, address: Val) -> Val {
-    address.b.op(Op::Row(Row::Load(space)), ty, &[address, address.like(0)])
+    address.b.op(
+        Op::Row(Row::Load(space)),
+        ty,
+        &[address, address.like(0), address.b.constant(ty, 0), address.b.bool(true)],
+    )
 }
 
 pub fn store_row<'b>(space: Space, address: Val<'b>, value: Val<'b>) {
-    address.b.op(Op::Row(Row::Store(space)), Type::Void, &[address, address.like(0), value]);
+    address.b.op(Op::Row(Row::Store(space)), Type::Void, &[address, address.like(0), value, address.b.bool(true)]);
 }

@@ -1,7 +1,6 @@
-//! The ways in which a row can load or store. SPIR-V has neither masked accesses nor gathers, so it is whole vectors
-//! where that is safe, and otherwise lane by lane.
+//! The ways in which a row can load or store.
 
-use super::row::{Rows, Vals, load_row, store_row};
+use super::row::{Rows, Vals};
 use crate::ir::*;
 
 /// Each lane's address as `base + (index + shift) * scale`, where only the index is a vector.
@@ -21,7 +20,11 @@ impl<'b> Addresses<'b> {
     }
 
     pub fn of(self, index: Val<'b>) -> Val<'b> {
-        self.base + (index + self.shift).extend(self.base.ty, self.signed) * self.scale
+        self.base + self.offset(index)
+    }
+
+    fn offset(self, index: Val<'b>) -> Val<'b> {
+        (index + self.shift).extend(self.base.ty, self.signed) * self.scale
     }
 
     /// The difference between the indices of neighbouring items of `size` bytes.
@@ -51,25 +54,50 @@ impl<'b> Transfer<'b> {
         u64::from(self.ty.bytes()) * u64::from(self.access.count)
     }
 
-    pub fn one_lane(&self, address: Val<'b>, lane: u32) -> Vals<'b> {
-        if self.is_load() {
-            return self.rows.b.load_vector(self.access, self.ty, address);
-        }
-        self.rows.b.store_vector(
-            self.access,
-            address,
-            &self.values.iter().map(|&value| self.rows.lane(value, lane)).collect::<Vals>(),
-        );
-        Vals::new()
+    /// The same for all lanes.
+    pub fn unmasked(&self) -> Self {
+        Self { mask: self.rows.b.bool(true), ..self.clone() }
     }
 
-    /// Idle lanes of a load read what some busy lane does. A store must have no idle lanes.
+    /// One operation on a vector, which `values` are stored by or which is loaded.
+    fn vector(&self, op: Row, [address, offset]: [Val<'b>; 2], values: Option<Val<'b>>, mask: Val<'b>) -> Vals<'b> {
+        let (b, ty) = (self.rows.b, if values.is_some() { Type::Void } else { self.ty });
+        b.results(Op::Row(op), ty, &[address, offset, values.unwrap_or(b.constant(self.ty, 0)), mask])
+    }
+
+    /// Works for any mask and any addresses.
+    pub fn scattered(&self, addresses: Addresses<'b>) -> Vals<'b> {
+        let op = if self.is_load() { Row::Gather(self.access.space) } else { Row::Scatter(self.access.space) };
+        let offsets = addresses.offset(addresses.index);
+        let element = |index: u8| {
+            let base = addresses.base + u64::from(index) * u64::from(self.ty.bytes());
+            self.vector(op, [base, offsets], self.values.get(usize::from(index)).copied(), self.mask)
+        };
+        (0..self.access.count).flat_map(element).collect()
+    }
+
+    /// Scalar accesses, written out. Idle lanes of a load read what some busy lane does. A store must have none.
     pub fn every_lane(&self, addresses: Addresses<'b>) -> Vals<'b> {
         let (rows, mut index) = (self.rows, addresses.index);
         if self.is_load() && self.mask.as_constant().is_none() {
             index = self.mask.select(index, rows.reduce(Binary::MaxU, self.mask, index));
         }
         rows.unrolled(|lane| self.one_lane(addresses.of(rows.lane(index, lane)), lane))
+    }
+
+    fn one_lane(&self, address: Val<'b>, lane: u32) -> Vals<'b> {
+        let count = if self.access.count.is_power_of_two() { self.access.count } else { 1 };
+        let (b, access) = (self.rows.b, Access { count, ..self.access });
+        let piece = |first: u8| {
+            let address = address + u64::from(first) * u64::from(self.ty.bytes());
+            if self.is_load() {
+                return b.load_vector(access, self.ty, address);
+            }
+            let values = self.values[first.into()..][..count.into()].iter();
+            b.store_vector(access, address, &values.map(|&value| self.rows.lane(value, lane)).collect::<Vals>());
+            Vals::new()
+        };
+        (0..self.access.count).step_by(count.into()).flat_map(piece).collect()
     }
 
     /// Whether the busy lanes' items follow one another, once lane `l` is given place `places[l]`, from index `first`.
@@ -83,39 +111,33 @@ impl<'b> Transfer<'b> {
         addresses.of(first + last * step).eq(addresses.of(first) + last * self.size())
     }
 
-    /// Loads for all lanes, whose items start `pitch` elements apart.
-    pub fn load_whole(&self, base: Val<'b>, pitch: u32) -> Vals<'b> {
-        let (count, width) = (u32::from(self.access.count), self.rows.width);
-        // The last vector is moved back, to end with the last lane's last element.
-        let (last_start, overlap) = ((pitch - 1) * width, pitch - count);
-        let start = |row: u32| (row * width).min(last_start - overlap);
-        let rows: Vals = (0..pitch)
-            .map(|row| load_row(self.access.space, self.ty, base + u64::from(start(row) * self.ty.bytes())))
-            .collect();
-        let source = |element: u32| if element >= last_start { element + overlap } else { element };
-        if pitch == 1 {
-            rows
-        } else {
-            (0..count).map(|index| self.rows.permute(&rows, |lane| source(lane * pitch + index))).collect()
-        }
+    /// Moves items that follow one another.
+    pub fn whole(&self, base: Val<'b>) -> Vals<'b> {
+        self.spaced(base, self.access.count.into())
     }
 
-    /// Moves consecutive items for all lanes. In global memory a store must have no idle lanes; elsewhere, no other
-    /// block can see them write back what was there.
-    pub fn whole(&self, base: Val<'b>) -> Vals<'b> {
-        let (count, width, mut values) = (u32::from(self.access.count), self.rows.width, self.values.clone());
-        if self.is_load() {
-            return self.load_whole(base, count);
-        }
-        if self.access.space != Space::Global && self.mask.as_constant().is_none() {
-            values =
-                values.iter().zip(self.load_whole(base, count)).map(|(&new, old)| self.mask.select(new, old)).collect();
-        }
-        for row in 0..count {
-            let source = |lane| (row * width + lane) % count * width + (row * width + lane) / count;
-            let vector = if count == 1 { values[0] } else { self.rows.permute(&values, source) };
-            store_row(self.access.space, base + u64::from(row * width * self.ty.bytes()), vector);
-        }
-        Vals::new()
+    /// Moves items that start `pitch` elements apart, as that many whole vectors.
+    pub fn spaced(&self, base: Val<'b>, pitch: u32) -> Vals<'b> {
+        let (rows, count, width) = (self.rows, u32::from(self.access.count), self.rows.width);
+        let (space, is_full) = (self.access.space, self.mask.as_constant().is_some());
+        // Between two items that exist there is memory too. So a full load need only keep its last vector from going
+        // past the last item, by moving it back.
+        let reads_gaps = self.is_load() && is_full;
+        let (last_start, overlap) = ((pitch - 1) * width, if reads_gaps { pitch - count } else { 0 });
+        let vector = |row: u32| {
+            let start = (row * width).min(last_start - overlap);
+            let owner = |lane| (start + lane) / pitch;
+            let is_item = (rows.lane_numbers() + u64::from(start)) % u64::from(pitch);
+            let is_item = is_item.lt_u(u64::from(count)) | u64::from(reads_gaps);
+            let mask = rows.permute(&[self.mask], owner) & is_item;
+            let source = |lane: u32| ((start + lane) % pitch).min(count - 1) * width + owner(lane);
+            let values = (!self.is_load()).then(|| rows.permute(&self.values, source));
+            let op = if self.is_load() { Row::Load(space) } else { Row::Store(space) };
+            self.vector(op, [base + u64::from(start * self.ty.bytes()), base.like(0)], values, mask)
+        };
+        let loaded: Vals = (0..pitch).flat_map(vector).collect();
+        let source = |element: u32| if element >= last_start { element + overlap } else { element };
+        let item = |index: u32| rows.permute(&loaded, |lane| source(lane * pitch + index));
+        (0..count).filter(|_| self.is_load()).map(item).collect()
     }
 }
