@@ -51,10 +51,8 @@ fn malformed_text_is_invalid_at_its_line() {
 #[test]
 fn what_we_cannot_run_loads_and_names_its_kernel_and_line() {
     for body in [
-        "barrier.cluster.arrive;",
         "wgmma.fence.sync.aligned;",
         "tcgen05.wait::ld.sync.aligned;",
-        "cp.async.bulk.commit_group;",
         "mapa.u64 %d, %d, 1;",
         "cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes [%r0], [%d, {%r1}], [%r2];",
     ] {
@@ -64,6 +62,15 @@ fn what_we_cannot_run_loads_and_names_its_kernel_and_line() {
         assert_eq!(error.kind, ErrorKind::Unsupported, "{shown}");
         assert!(shown.starts_with("kernel k: line 6") && shown.contains(opcode), "{shown}");
     }
+}
+
+#[test]
+fn a_kernel_that_needs_a_cluster_of_several_blocks_is_refused() {
+    let resources = |shape| {
+        let text = format!("{HEADER}.entry k() .reqnctapercluster {shape} {{ barrier.cluster.wait; ret; }}");
+        Module::parse(text).unwrap().resources(0).map(drop).map_err(|error| error.kind)
+    };
+    assert_eq!([resources("1, 1, 1"), resources("1, 2")], [Ok(()), Err(ErrorKind::Unsupported)]);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 // nvcc: -arch=compute_90
 // The sm_90 instructions that need no cluster.
+#include <cuda/ptx>
+
 #include "cases.h"
 
 __global__ void store_matrices(unsigned short *out) {
@@ -68,4 +70,44 @@ CASE(wide_atomics) {
     Device<unsigned long long> cells(std::vector<unsigned long long>{0, 0, 3, 4, 0, 0});
     count_wide<<<2, 40>>>((Wide *)cells.pointer);
     show("cells", cells.read());
+}
+
+// The first warp fetches tiles in bulk, and the second reverses them and sends them back. The bytes are announced before
+// the copy in even rounds and after it in odd ones.
+__global__ void reverse_tiles(const unsigned *in, unsigned *out) {
+    using namespace cuda::ptx;
+    __shared__ alignas(16) unsigned tile[64], reversed[64];
+    __shared__ uint64_t full, empty;
+    if (threadIdx.x == 0) mbarrier_init(&full, 1), mbarrier_init(&empty, 32);
+    fence_mbarrier_init(sem_release, scope_cluster);
+    barrier_cluster_arrive();
+    barrier_cluster_wait();
+    for (unsigned round = 0; round < 4; round++) {
+        unsigned start = (blockIdx.x * 4 + round) * 64, lane = threadIdx.x % 32;
+        if (threadIdx.x == 0) {
+            auto announce = [&] { mbarrier_arrive_expect_tx(sem_release, scope_cta, space_shared, &full, sizeof tile); };
+            while (round && !mbarrier_try_wait_parity(&empty, ~round & 1)) {}
+            if (round % 2 == 0) announce();
+            for (int half : {0, 32}) cp_async_bulk(space_cluster, space_global, tile + half, in + start + half, 128, &full);
+            if (round % 2 == 1) announce();
+        } else if (threadIdx.x >= 32) {
+            while (!mbarrier_try_wait_parity(&full, round & 1)) {}
+            for (int i : {lane, lane + 32}) reversed[63 - i] = tile[i];
+            fence_proxy_async();
+            mbarrier_arrive(&empty);
+            __syncwarp();
+            if (lane == 0) {
+                cp_async_bulk(space_global, space_shared, out + start, reversed, sizeof reversed);
+                cp_async_bulk_commit_group();
+                cp_async_bulk_wait_group(n32_t<0>());
+            }
+            __syncwarp();
+        }
+    }
+}
+
+CASE(bulk_copies) {
+    Device<unsigned> in(tabulate<unsigned>(3 * 4 * 64, scramble)), out(in.count);
+    reverse_tiles<<<3, 64>>>(in, out);
+    show_digest("reversed", out.read());
 }

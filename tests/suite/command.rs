@@ -13,7 +13,7 @@ use toolchain::{spirv, workspace};
 
 const TWO_KERNELS: &str = ".version 8.0\n.target sm_90\n.address_size 64
 .entry good(.param .u64 out) { .reg .b64 %d; ld.param.u64 %d, [out]; st.global.u32 [%d], 12345; ret; }
-.entry bad() { barrier.cluster.arrive; ret; }
+.entry bad() { wgmma.fence.sync.aligned; ret; }
 ";
 
 fn zluda() -> Command {
@@ -72,6 +72,70 @@ fn run_passes_on_arguments_environment_status_and_signals() {
 }
 
 #[test]
+fn run_makes_nvcc_leave_ptx_in_a_cubin() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("k.cu"), "extern \"C\" __global__ void k(int *out) { *out = 0x12345; }").unwrap();
+    let nvcc = toolchain::cuda::toolkit().unwrap().join("bin/nvcc");
+    let (build, read) = (["-cubin", "-arch=sm_80", "k.cu"], ["compile", "k.cubin", "--ir"]);
+    succeeds(Command::new(&nvcc).args(build).current_dir(&folder));
+    fails_saying(zluda().args(read).current_dir(&folder), &["no PTX", "zluda run", "cache"]);
+    // Twice over, as when one script under `zluda run` starts another.
+    succeeds(zluda().arg("run").arg(tests::command()).arg("run").arg(&nvcc).args(build).current_dir(&folder));
+    assert!(succeeds(zluda().args(read).current_dir(&folder)).contains("12345"));
+}
+
+/// Builds C++ in `folder`, with the rest of the compiler's arguments.
+fn build_cpp(folder: &Path, source: &str, arguments: &[&str]) {
+    fs::write(folder.join("source.cpp"), source).unwrap();
+    succeeds(Command::new("c++").arg("source.cpp").args(arguments).current_dir(folder));
+}
+
+#[test]
+fn run_adds_line_information_where_a_compiler_library_makes_a_cubin() {
+    const ECHO: &str = r#"#include <cstdio>
+        extern "C" int nvrtcCompileProgram(void *, int count, const char **options) {
+            for (int i = 0; i < count; i++) printf("%s ", options[i]);
+            return printf("|"), 7;
+        }"#;
+    const CALLER: &str = r#"#include <dlfcn.h>
+        int main(int count, const char **options) {
+            auto compile = (int (*)(void *, int, const char **))dlsym(dlopen("libnvrtc.so", RTLD_NOW), "nvrtcCompileProgram");
+            return compile(0, count - 1, options + 1) + compile(0, 0, 0) != 14;
+        }"#;
+    let folder = tempfile::tempdir().unwrap();
+    build_cpp(folder.path(), ECHO, &["-shared", "-fPIC", "-o", "libnvrtc.so.12"]);
+    build_cpp(folder.path(), CALLER, &["-ldl", "-o", "caller"]);
+    for (options, added) in [
+        ("-arch=sm_80", " -lineinfo"),
+        ("--gpu-architecture sm_90a -O3", " -lineinfo"),
+        ("-arch=sm_80 -G", ""),
+        ("-arch=compute_80 -Dasm_x", ""),
+    ] {
+        let mut command = zluda();
+        command.args(["run", "./caller"]).args(options.split(' ')).env("LD_LIBRARY_PATH", folder.path());
+        assert_eq!(succeeds(command.current_dir(&folder)), format!("{options}{added} ||"));
+    }
+}
+
+#[test]
+fn the_runtime_in_a_closed_library_does_not_start() {
+    const LIBRARY: &str = r#"extern "C" int cuGetExportTable(const void **, const char *);
+        extern "C" int start() {
+            const void *table;
+            return cuGetExportTable(&table, "\x6b\xd5\xfb\x6c\x5b\xf4\xe7\x4a\x89\x87\xd9\x39\x12\xfd\x9d\xf9");
+        }"#;
+    let folder = tempfile::tempdir().unwrap();
+    for (name, refused) in [("./libcublasLt.so.12", true), ("./libcurand.so.10", false)] {
+        build_cpp(folder.path(), LIBRARY, &["-shared", "-fPIC", "-o", name, tests::library().to_str().unwrap()]);
+        let main = r#"extern "C" int start(); int main() { return start() == 801; }"#;
+        build_cpp(folder.path(), main, &[name, "-Wl,--allow-shlib-undefined", "-o", "caller"]);
+        let outcome = outcome(tests::program(folder.path().join("caller")).current_dir(&folder));
+        assert_eq!(outcome.status.code(), Some(refused.into()), "{outcome}");
+        assert_eq!(outcome.stderr.contains("cuBLAS is not supported"), refused, "{outcome}");
+    }
+}
+
+#[test]
 fn compile_writes_what_it_can_and_names_the_rest() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("k.ptx"), TWO_KERNELS).unwrap();
@@ -80,7 +144,7 @@ fn compile_writes_what_it_can_and_names_the_rest() {
         command.current_dir(&folder).arg("compile").args(arguments);
         command
     };
-    fails_saying(&mut compile(&["k.ptx", "-o", "out"]), &["kernel bad", "line 5", "barrier.cluster"]);
+    fails_saying(&mut compile(&["k.ptx", "-o", "out"]), &["kernel bad", "line 5", "wgmma.fence"]);
     assert_eq!(files_in(&folder.path().join("out")), ["good.spv"]);
     spirv::validate(&folder.path().join("out/good.spv")).unwrap();
 

@@ -173,7 +173,7 @@ fn an_unsupported_instruction_fails_only_its_kernel() {
     let outcome = Isolated::default().run(|| {
         let text = format!(
             ".version 8.0\n.target sm_90\n.address_size 64\n{}{}",
-            kernel("clustered", "barrier.cluster.arrive; barrier.cluster.wait;"),
+            kernel("clustered", "mapa.shared::cluster.u32 %r0, %t, 0;"),
             kernel("plain", "st.global.u32 [%own], 9;")
         );
         let context = context();
@@ -184,8 +184,26 @@ fn an_unsupported_instruction_fails_only_its_kernel() {
         launch("plain").unwrap();
         assert_eq!(out.read().unwrap(), [9]);
     });
-    let names_all = ["clustered", "line 8", "barrier.cluster"].iter().all(|part| outcome.stderr.contains(part));
+    let names_all = ["clustered", "line 8", "mapa"].iter().all(|part| outcome.stderr.contains(part));
     assert!(names_all || on_nvidia(), "{outcome}");
+}
+
+/// These need a newer chip than any that the recordings come from, so the values follow the manual.
+#[test]
+fn a_masked_bulk_copy_follows_a_refused_request_for_another_block() {
+    let body = "mov.u32 %r0, 0x44332211; st.shared.v4.u32 [cells], {%r0, %r0, %r0, %r0}; mbarrier.init.shared.b64 [cells+32], 1;
+        mbarrier.arrive.expect_tx.shared.b64 _, [cells+32], 16;
+        mbarrier.test_wait.parity.shared.b64 %p0, [cells+32], 0; @%p0 ret;
+        clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [cells+16], [cells+32];
+        again: mbarrier.try_wait.parity.shared.b64 %p0, [cells+32], 0; @!%p0 bra again;
+        .reg .b128 %response; ld.shared.b128 %response, [cells+16];
+        clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 %p0, %response; @%p0 ret;
+        mov.u16 %h, 0x80f2; cp.async.bulk.global.shared::cta.bulk_group.cp_mask [%out], [cells], 16, %h;
+        cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;";
+    if !on_nvidia() {
+        let items = format!(".shared .align 16 .b8 cells[40];\n{}", kernel("test", body));
+        assert_eq!(run_module(&items, "test", [1; 3], [1; 3], 4).unwrap(), [0x2200, 0x44332211, 0, 0x44000000]);
+    }
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub const OPCODES: &[Opcode] = &[
         "fence",
         0..=0,
         "",
-        "sc acq_rel acquire release cta cluster gpu sys proxy alias async global shared::cta",
+        "sc acq_rel acquire release cta cluster gpu sys proxy alias async global shared::cta mbarrier_init",
         fence,
     ),
 ];

@@ -21,13 +21,6 @@ pub const OPCODES: &[Opcode] = &[
     op("st", 2..=3, TYPES, STORE, store),
     op("cvta", 2..=2, "u32 u64", "to global shared shared::cta local const param param::entry", convert_address),
     op("isspacep", 2..=2, "", SPACES, is_in_space),
-    op(
-        "cp",
-        0..=5,
-        "| b64",
-        "async ca cg shared shared::cta global L2::* commit_group wait_group wait_all mbarrier arrive noinc",
-        copy,
-    ),
     // Hints about caches. Nothing observable depends on them.
     op("prefetch", 1..=1, "", "global local L1 L2 L2::*", |_| Ok(())),
     op("prefetchu", 1..=1, "", "L1", |_| Ok(())),
@@ -129,35 +122,4 @@ fn is_in_space(i: &Ins) -> Result<()> {
         syntax::Space::Parameter => within(space, request.signature.parameter_bytes.into()),
         _ => !(lies_in(address, Space::Shared) | lies_in(address, Space::Local) | is_const()),
     })
-}
-
-/// `cp.async` copies at once, so there is never anything to wait for.
-fn copy(i: &Ins) -> Result<()> {
-    if i.has("mbarrier") {
-        return super::sync::arrive_after_copies(i);
-    }
-    if !i.has("global") {
-        return i.require(&[("commit_group", ()), ("wait_group", ()), ("wait_all", ())]);
-    }
-    let b = i.b;
-    let (to, from) = (i.address_in(0, Some(syntax::Space::Shared))?.1, i.address_in(1, Some(syntax::Space::Global))?.1);
-    let size @ (4 | 8 | 16) = i.immediate(2)? else { return Err(invalid!("`cp.async` copies 4, 8 or 16 bytes")) };
-    let words = |space| Access { space, count: size as u8 / 4, volatile: false };
-    let has_length = i.operands.len() > 3 + usize::from(i.mnemonic.text().contains("cache_hint"));
-    let length = match i.operands.get(3).filter(|_| has_length) {
-        None => b.u32(size as u32),
-        Some(&ignore @ (Operand::Name(Name::Register(Scalar::PRED, _), _) | Operand::List(..))) => {
-            i.read(ignore, Scalar::PRED)?.select(b.u32(0), size)
-        }
-        Some(&length) => i.read(length, Scalar::U32)?,
-    };
-    // The source is aligned to the size, so if any of it is mapped then all of it is.
-    let zeros = || Vals::from_elem(b.u32(0), size as usize / 4);
-    let mut values = b.choose_all(length.ne(0), || b.load_vector(words(Space::Global), B32, from), zeros);
-    for (value, word) in values.iter_mut().zip(0..) {
-        let kept_bits = (length - 4 * word).max_s(0) << 3;
-        *value = *value & !super::bits::shift(Binary::Shl, b.u32(u32::MAX), kept_bits);
-    }
-    b.store_vector(words(Space::Shared), to, &values);
-    Ok(())
 }

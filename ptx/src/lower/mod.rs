@@ -6,9 +6,11 @@
 mod atomic;
 mod bits;
 mod calls;
+mod cluster;
 mod compare;
 mod control;
 mod convert;
+mod copy;
 mod float;
 mod frame;
 mod heap;
@@ -108,6 +110,9 @@ pub fn lower(request: Request) -> Result<ir::Function> {
 
 impl<'b> Lowering<'b> {
     fn kernel(&self) -> Result<()> {
+        if self.request.program.function(self.request.kernel).is_some_and(|kernel| kernel.needs_cluster) {
+            return Err(crate::error::unsupported!("clusters of more than one block are not supported"));
+        }
         let (b, body) = (self.b, self.b.add_block());
         b.switch_to(body);
         let mut frame = Frame::new(self, self.request.kernel)?;

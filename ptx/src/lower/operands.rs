@@ -284,6 +284,7 @@ impl<'b> Ins<'b> {
             ("local", Local),
             ("const", Const),
             ("shared::cta", Shared),
+            ("shared::cluster", Shared),
             ("param::entry", Parameter),
             ("param::func", Local),
         ])

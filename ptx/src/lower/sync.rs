@@ -15,7 +15,8 @@ pub const OPCODES: &[Opcode] = &[
         "mbarrier",
         1..=4,
         "b64",
-        "init inval arrive arrive_drop noComplete test_wait try_wait parity pending_count shared shared::cta acquire release relaxed cta",
+        "init inval arrive arrive_drop noComplete expect_tx complete_tx test_wait try_wait parity pending_count \
+        shared shared::cta shared::cluster acquire release relaxed cta cluster",
         memory_barrier,
     ),
 ];
@@ -44,10 +45,13 @@ fn barrier(i: &Ins) -> Result<()> {
     })
 }
 
+pub fn block_barrier(b: &Builder) -> Val<'_> {
+    b.op(Op::Barrier(Barrier::Sync), Type::Void, &[b.u32(0), b.u32(0), b.bool(false)])
+}
+
 /// One thread of each block adds to a count that never resets, and waits for the next multiple of the grid's size.
 pub fn grid_barrier(b: &Builder) -> Val<'_> {
-    let block_barrier = || b.op(Op::Barrier(Barrier::Sync), Type::Void, &[b.u32(0), b.u32(0), b.bool(false)]);
-    block_barrier();
+    block_barrier(b);
     b.when(b.thread_index().eq(0), || {
         let blocks = (0..3).fold(b.u64(1), |blocks, axis| blocks * b.argument(Argument::GridSize(axis)).resize(B64));
         let count = b.buffer(Buffer::Scratch) + ARRIVALS_OFFSET;
@@ -57,51 +61,70 @@ pub fn grid_barrier(b: &Builder) -> Val<'_> {
             ((earlier / blocks + 1) * blocks, Order::new(Space::Global, Scope::Device, true, false));
         b.repeat(|done| b.jump_if(complete.le_u(order.read(B64, count)), done));
     });
-    block_barrier()
+    block_barrier(b)
 }
 
-// An mbarrier holds the pending count in its low word, and above that the expected count. libcu++ reads the phase from the top bit.
+// From its low end, an mbarrier holds the bytes that are due, the arrivals that are due, and the arrivals of a whole
+// phase. libcu++ reads the phase from the top bit.
+const PENDING: u64 = 22;
+const EXPECTED: u64 = 42;
 const PHASE: u64 = 1 << 63;
+/// A copy may complete before its bytes are expected, so their count has a bias.
+const NO_BYTES: u64 = 1 << 21;
+
+type Address<'b> = (Space, Val<'b>);
 
 fn order(space: Space) -> Order {
     Order::new(space, Scope::Block, true, true)
 }
 
-/// Gives the state from before the arrival.
-fn arrive<'b>((space, address): (Space, Val<'b>), count: Val<'b>, drop: bool) -> Val<'b> {
-    let count = count.resize(B64);
+/// Starts the next phase if nothing more is due. Gives the state from before.
+fn subtract<'b>((space, address): Address<'b>, amount: Val<'b>) -> Val<'b> {
     order(space).update(B64, address, |old| {
-        let state = old - count - if drop { count << 32 } else { count.like(0) };
-        state.unless(state.resize(B32).eq(0), (state ^ PHASE) | (state & !PHASE) >> 32)
+        let state = old - amount;
+        let is_complete = (state & ((1 << EXPECTED) - 1)).eq(NO_BYTES);
+        state.unless(is_complete, (state ^ PHASE) | (state & !PHASE) >> EXPECTED << PENDING)
     })
+}
+
+pub fn complete_bytes<'b>(barrier: Address<'b>, bytes: Val<'b>) {
+    subtract(barrier, bytes.resize(B64));
 }
 
 /// The copies are done already. Unless `.noinc` is given, the arrival is one that the instruction itself announces.
 pub fn arrive_after_copies(i: &Ins) -> Result<()> {
     if i.has("noinc") {
-        arrive(i.address(0)?, i.b.u32(1), false);
+        subtract(i.address(0)?, i.b.u64(1 << PENDING));
     }
     Ok(())
 }
 
 fn memory_barrier(i: &Ins) -> Result<()> {
+    let count = |index| i.src_u32(index).map(|count| count.resize(B64));
     match () {
-        _ if i.has("inval") => Ok(()),
+        _ if i.has("inval") => {}
         _ if i.has("init") => {
-            let ((space, address), count) = (i.address(0)?, i.src_u32(1)?);
-            i.b.store(space, address, Val::pack(&[count, count]));
-            Ok(())
+            let ((space, address), count) = (i.address(0)?, count(1)?);
+            i.b.store(space, address, count << EXPECTED | count << PENDING | NO_BYTES);
         }
-        _ if i.has("pending_count") => i.set(i.src(1)?.resize(B32)),
+        _ if i.has("pending_count") => i.set(((i.src(1)? & ((1 << EXPECTED) - 1)) >> PENDING).resize(B32))?,
         _ if i.has("arrive") || i.has("arrive_drop") => {
-            let count = if i.operands.len() > 2 { i.src_u32(2)? } else { i.b.u32(1) };
-            i.set(arrive(i.address(1)?, count, i.has("arrive_drop")))
+            let (arrivals, bytes) = match i.operands.len() {
+                _ if i.has("expect_tx") => (i.b.u64(1), count(2)?),
+                3 => (count(2)?, i.b.u64(0)),
+                _ => (i.b.u64(1), i.b.u64(0)),
+            };
+            let dropped = if i.has("arrive_drop") { arrivals } else { i.b.u64(0) };
+            i.set(subtract(i.address(1)?, (dropped << EXPECTED | arrivals << PENDING) - bytes))?;
         }
+        _ if i.has("expect_tx") => _ = subtract(i.address(0)?, -count(1)?),
+        _ if i.has("complete_tx") => complete_bytes(i.address(0)?, count(1)?),
         _ => {
             i.require(&[("test_wait", ()), ("try_wait", ())])?;
             let (space, address) = i.address(1)?;
-            let awaited = if i.has("parity") { i.src_u32(2)?.resize(B64) << 63 } else { i.src(2)? };
-            i.set((order(space).read(B64, address) ^ awaited).is_negative())
+            let awaited = if i.has("parity") { count(2)? << 63 } else { i.src(2)? };
+            i.set((order(space).read(B64, address) ^ awaited).is_negative())?;
         }
     }
+    Ok(())
 }

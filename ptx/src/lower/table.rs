@@ -28,7 +28,7 @@ pub const fn op(
 }
 
 /// An opcode can have rows in several families; a mnemonic takes the first row that accepts all its words.
-const FAMILIES: [(&str, &[Opcode]); 14] = [
+const FAMILIES: [(&str, &[Opcode]); 16] = [
     ("Integer", integer::OPCODES),
     ("Bits", bits::OPCODES),
     ("Float", float::OPCODES),
@@ -37,23 +37,24 @@ const FAMILIES: [(&str, &[Opcode]); 14] = [
     ("Conversion", convert::OPCODES),
     ("Video", video::OPCODES),
     ("Memory", memory::OPCODES),
+    ("Copy", copy::OPCODES),
     ("Atomic", atomic::OPCODES),
     ("Control", control::OPCODES),
     ("Synchronisation", sync::OPCODES),
+    ("Cluster", cluster::OPCODES),
     ("Warp", warp::OPCODES),
     ("Matrix", matrix::OPCODES),
     ("Texture", texture::OPCODES),
 ];
 
 /// The rest of the instruction set.
-const REFUSED: &str = "clusterlaunchcontrol fabric getctarank istypep mapa multimem spcompress spdecompress tcgen05 tensormap wgmma clmad";
+const REFUSED: &str = "fabric getctarank istypep mapa multimem spcompress spdecompress tcgen05 tensormap wgmma clmad";
 
 /// Opcodes that gain words with each architecture, so that one we don't know is no sign of a mistake.
-const GROWING: &str =
-    "applypriority barrier cp createpolicy cvt fence ldmatrix mbarrier mma prefetch red stmatrix wmma";
+const GROWING: &str = "applypriority barrier clusterlaunchcontrol cp createpolicy cvt fence ldmatrix mbarrier mma prefetch red stmatrix wmma";
 
 /// Words of other opcodes that no row accepts.
-const REFUSED_WORDS: &str = "async bulk mmio oob proxy rs unified";
+const REFUSED_WORDS: &str = "async mmio oob proxy rs unified";
 
 const NEWEST_KNOWN_ISA: (u32, u32) = (9, 5);
 

@@ -140,7 +140,8 @@ impl<'a> Reader<'a> {
             "maxntid" => self.function.max_block = extent()?,
             "reqntid" => self.function.required_block = extent()?,
             "maxnreg" => self.function.max_registers = values.first().map(|&count| count as u32),
-            // The rest are hints, or concern clusters, whose instructions are refused.
+            "reqnctapercluster" => self.function.needs_cluster = values.iter().any(|&blocks| blocks > 1),
+            // The rest are hints.
             _ => {}
         }
         Ok(())

@@ -85,6 +85,8 @@ pub struct Function {
     pub max_block: Option<[u32; 3]>,
     pub required_block: Option<[u32; 3]>,
     pub max_registers: Option<u32>,
+    /// Whether it must run in clusters of several blocks.
+    pub needs_cluster: bool,
     /// The `.local` and `.param` variables, of which each call has its own.
     pub variables: Vec<Variable>,
     pub register_count: u32,

@@ -244,7 +244,7 @@ fn the_summary_names_what_we_lack_and_names_stay_text() {
     });
     dump.says(
         "summary.txt",
-        &["lacks:\n  cuVDPAUGetDevice\nOther", "kernel bad: line 5", "barrier.cluster", "2-1.ptx: line 1"],
+        &["lacks:\n  cuVDPAUGetDevice\nOther", "kernel bad: line 5", "wgmma.fence", "2-1.ptx: line 1"],
     );
     dump.says("modules/1-errors.txt", &["kernel bad: line 5"]);
     dump.says("calls.log", &[r#"name: "../../escape\n\"") = CUDA_ERROR_NOT_FOUND"#]);
