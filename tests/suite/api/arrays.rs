@@ -95,3 +95,40 @@ fn objects_give_their_descriptions_back() {
         }
     });
 }
+
+/// The runtime refuses such a texture, but the driver takes it. The values were recorded on an H200.
+#[test]
+fn the_linear_filter_blends_integers() {
+    const SAMPLE: &str = ".entry sample(.param .u64 texture, .param .u64 out) { .reg .b32 %r<7>; .reg .b64 %d<3>;
+        ld.param.u64 %d0, [texture]; ld.param.u64 %d1, [out]; mov.u32 %r4, %tid.x; mad.wide.u32 %d2, %r4, 4, %d1;
+        cvt.rn.f32.u32 %r5, %r4; fma.rn.f32 %r5, %r5, 0.125, 0.5; mov.f32 %r6, 0.5;
+        tex.2d.v4.u32.f32 {%r0, %r1, %r2, %r3}, [%d0, {%r5, %r6}]; st.global.u32 [%d2], %r0; ret; }";
+    fresh(|| {
+        let (kernel, out) = (function(load(&format!("{HEADER}{SAMPLE}")), "sample"), zeroed(20));
+        let cases: [(_, &[u8], [i32; 5]); 4] = [
+            (CU_AD_FORMAT_UNSIGNED_INT8, &[10, 201], [10, 34, 58, 82, 106]),
+            (CU_AD_FORMAT_SIGNED_INT8, &[-100_i8 as u8, 101], [-100, -75, -50, -25, 1]),
+            (CU_AD_FORMAT_UNSIGNED_INT16, &[10, 0, 0x61, 0xea], [10, 7509, 15008, 22507, 30006]),
+            (CU_AD_FORMAT_UNSIGNED_INT32, &[10, 0, 0, 0, 0x81, 0x8d, 0x5b], [10, 750008, 1500007, 2250006, 3000005]),
+        ];
+        for (format, texels, expected) in cases {
+            let mut resource = CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_PITCH2D, ..Default::default() };
+            resource.res.pitch2D = CUDA_RESOURCE_DESC_v1_1_4 {
+                devPtr: upload(&[texels, &[0; 512]].concat()),
+                format,
+                numChannels: 1,
+                width: 2,
+                height: 1,
+                pitchInBytes: 512,
+            };
+            let sampling = CUDA_TEXTURE_DESC {
+                filterMode: CU_TR_FILTER_MODE_LINEAR,
+                flags: CU_TRSF_READ_AS_INTEGER,
+                ..Default::default()
+            };
+            let texture: u64 = get!(cuTexObjectCreate(_, &resource, &sampling, null()));
+            expect!(launch(kernel, [ONE, [5, 1, 1]], 0, DEFAULT, &[&texture, &out]), CUDA_SUCCESS);
+            expect!(words(out), expected.map(|value| value as u32));
+        }
+    });
+}

@@ -170,3 +170,25 @@ fn a_launch_can_be_put_together_call_by_call() {
         expect!(word(address), 488);
     });
 }
+
+#[test]
+fn the_device_runtime_synchronises_a_grid() {
+    // In each of three rounds every thread adds one, and then adds up what it sees.
+    const ROUNDS: &str = ".extern .func (.param .b64 h) cudaCGGetIntrinsicHandle(.param .b32 scope);
+        .extern .func (.param .b32 status) cudaCGSynchronize(.param .b64 h, .param .b32 flags);
+        .entry rounds(.param .u64 out) { .reg .b32 %r<3>; .reg .b64 %out, %grid; .reg .pred %p;
+        ld.param.u64 %out, [out]; mov.u32 %r0, 0; mov.u32 %r1, 1; call (%grid), cudaCGGetIntrinsicHandle, (%r1);
+        again: red.global.add.u32 [%out], 1; mov.u32 %r1, 0; call (%r2), cudaCGSynchronize, (%grid, %r1);
+        ld.global.u32 %r2, [%out]; red.global.add.u32 [%out+4], %r2; call (%r2), cudaCGSynchronize, (%grid, %r1);
+        add.u32 %r0, %r0, 1; setp.lt.u32 %p, %r0, 3; @%p bra again; ret; }";
+    // NVIDIA's driver needs the device runtime's library linked in.
+    if ours() {
+        fresh(|| {
+            let (rounds, out) = (function(load(&format!("{HEADER}{ROUNDS}")), "rounds"), zeroed(8));
+            let blocks = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) as u32;
+            ok!(cuLaunchCooperativeKernel(rounds, 1, blocks, 1, 70, 1, 1, 0, DEFAULT, addresses(&[&out]).as_mut_ptr()));
+            let threads = 70 * blocks;
+            expect!(words(out), [3 * threads, 6 * threads * threads]);
+        });
+    }
+}

@@ -66,6 +66,7 @@ mod graphs;
 mod intel_gpu;
 mod launches;
 mod memory;
+mod nvml;
 mod pools;
 mod robustness;
 mod start;

@@ -171,3 +171,20 @@ fn errors_reach_the_log_and_its_callbacks() {
         });
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_forked_child_is_refused() {
+    fresh(|| {
+        // SAFETY: the child makes two calls that take no lock, and leaves without unwinding.
+        let status = unsafe {
+            let (child, mut status) = (libc::fork(), -1);
+            if child == 0 {
+                libc::_exit(([call!(cuInit(0)), call!(cuCtxSynchronize())] != [CUDA_ERROR_NOT_INITIALIZED; 2]).into());
+            }
+            libc::waitpid(child, &mut status, 0);
+            status
+        };
+        expect!((status, call!(cuCtxSynchronize())), (0, CUDA_SUCCESS));
+    });
+}
