@@ -45,6 +45,8 @@ pub struct Properties {
     /// Whether kernels can use any host pointer.
     pub system_memory_access: bool,
     pub cooperative_launch: bool,
+    /// Whether other processes can open its memory.
+    pub shares_memory: bool,
     pub ticks_per_second: u64,
     pub timestamp_bits: u32,
     pub(crate) compute_queue_group: u32,
@@ -122,6 +124,8 @@ impl Device {
             system_memory_access: access.sharedSystemAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_RW != 0,
             cooperative_launch: groups[group].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS != 0
                 && !one_group_only,
+            // Earlier GPU drivers cannot export physical memory, and their IPC handles are bare file descriptors.
+            shares_memory: cfg!(unix) && (general.type_ == ZE_DEVICE_TYPE_CPU || driver.api_version >= 15),
             ticks_per_second: general.timerResolution.max(1),
             timestamp_bits: general.timestampValidBits,
             compute_queue_group: group as u32,

@@ -52,7 +52,7 @@ pub use driver::{DeviceKind, Driver};
 pub use event::{Event, EventPool};
 pub use kernel::{BuildError, Code, Kernel};
 pub use level_zero_sys as sys;
-pub use memory::{Access, Memory, MemoryKind, PhysicalMemory, Reservation};
+pub use memory::{Access, ForeignMemory, IpcHandle, Memory, MemoryKind, PhysicalMemory, Reservation, Sharing};
 
 use std::fmt;
 use sys::{ZE_RESULT_NOT_READY, ZE_RESULT_SUCCESS, ze_result_t};

@@ -64,6 +64,20 @@ impl Memory {
     pub fn size(&self) -> usize {
         self.size
     }
+
+    /// What another process needs for [`ForeignMemory::open`]. It is good until the memory is freed.
+    pub fn share(&self) -> Result<IpcHandle> {
+        // SAFETY: the memory is live.
+        let handle: IpcHandle =
+            unsafe { get!(self.context.api, zeMemGetIpcHandle(self.context.handle, self.address as _)) }?;
+        // Intel's start with a file descriptor and an offset. Unless the process follows, another would open a file of
+        // its own. The driver leaves the process out where it sees no way to pass descriptors.
+        let ours = std::process::id().to_le_bytes().map(|byte| byte as c_char);
+        let names_us = handle.data[16..].windows(ours.len()).any(|bytes| bytes == ours);
+        names_us
+            .then_some(handle)
+            .ok_or(Error { function: "zeMemGetIpcHandle", code: ZE_RESULT_ERROR_UNSUPPORTED_FEATURE })
+    }
 }
 
 impl Drop for Memory {
@@ -73,6 +87,43 @@ impl Drop for Memory {
     }
 }
 
+pub type IpcHandle = ze_ipc_mem_handle_t;
+
+/// Another process's memory.
+pub struct ForeignMemory {
+    context: Arc<Context>,
+    address: u64,
+}
+
+impl ForeignMemory {
+    pub fn open(context: &Arc<Context>, device: &Device, handle: IpcHandle) -> Result<Self> {
+        // SAFETY: the handles are live.
+        let pointer =
+            unsafe { get!(context.api, zeMemOpenIpcHandle(context.handle, device.handle, handle, 0), null_mut()) }?;
+        Ok(Self { context: context.clone(), address: pointer as u64 })
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+}
+
+impl Drop for ForeignMemory {
+    fn drop(&mut self) {
+        // SAFETY: whoever appended work on this memory promised to keep it until the work ended.
+        log_failure(unsafe { call!(self.context.api, zeMemCloseIpcHandle(self.context.handle, self.address as _)) });
+    }
+}
+
+/// Whether other processes can have physical memory too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    Private,
+    Exportable,
+    /// From this file descriptor, which stays the caller's.
+    Imported(i32),
+}
+
 /// Device memory that has no address until it is mapped.
 pub struct PhysicalMemory {
     context: Arc<Context>,
@@ -80,12 +131,37 @@ pub struct PhysicalMemory {
 }
 
 impl PhysicalMemory {
-    pub fn new(context: &Arc<Context>, device: &Device, size: usize) -> Result<Self> {
-        let mut description = tagged!(ze_physical_mem_desc_t, ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC, size: size);
+    pub fn new(context: &Arc<Context>, device: &Device, size: usize, sharing: Sharing) -> Result<Self> {
+        let flags = ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF;
+        let export =
+            tagged!(ze_external_memory_export_desc_t, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC, flags: flags);
+        let mut import =
+            tagged!(ze_external_memory_import_fd_t, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD, flags: flags);
+        let next = match sharing {
+            Sharing::Private => null(),
+            Sharing::Exportable => (&raw const export).cast(),
+            Sharing::Imported(descriptor) => {
+                import.fd = descriptor;
+                (&raw const import).cast()
+            }
+        };
+        let mut description =
+            tagged!(ze_physical_mem_desc_t, ZE_STRUCTURE_TYPE_PHYSICAL_MEM_DESC, pNext: next, size: size);
         // SAFETY: the handles are live.
         let handle =
             unsafe { get!(context.api, zePhysicalMemCreate(context.handle, device.handle, &mut description)) }?;
         Ok(Self { context: context.clone(), handle })
+    }
+
+    /// A file descriptor for exportable memory. It stays the driver's.
+    pub fn descriptor(&self) -> Result<i32> {
+        let mut export = tagged!(ze_external_memory_export_fd_t, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD,
+            flags: ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF, fd: -1);
+        let properties = tagged!(ze_physical_mem_properties_t, ZE_STRUCTURE_TYPE_PHYSICAL_MEM_PROPERTIES,
+            pNext: (&raw mut export).cast());
+        // SAFETY: the handles are live, and what is chained outlives the call.
+        unsafe { get!(self.context.api, zePhysicalMemGetProperties(self.context.handle, self.handle), properties) }?;
+        Ok(export.fd)
     }
 
     /// The size of the pages that large mappings use.

@@ -86,7 +86,7 @@ impl CommandList {
         // The strict driver runs nothing early, so that callers who forget to wait find out.
         let at_once = bytes <= INLINE_BYTES && strict::gpu().is_none() && self.queue.is_idle();
         if at_once {
-            return task();
+            return crate::sharing::in_place(task);
         }
         self.queue.push(Command::Task(Box::new(move || {
             task();

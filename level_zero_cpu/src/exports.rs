@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 mod implementation {
-    pub use crate::{command_list::*, device::*, event::*, kernel::*, memory::*, module::*};
+    pub use crate::{command_list::*, device::*, event::*, kernel::*, memory::*, module::*, sharing::*};
 }
 
 /// For tests: `ZLUDA_CPU_INJECT=FUNCTION:N:CODE` makes that function return the hexadecimal code from its N-th call.

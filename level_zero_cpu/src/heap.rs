@@ -13,6 +13,8 @@ const CHUNK: usize = 64 << 20;
 pub struct Heap {
     /// The start and length of every mapping.
     mappings: BTreeMap<usize, usize>,
+    /// The files behind the mappings that other processes can open.
+    files: BTreeMap<usize, os::Pages>,
     /// What is left of the newest chunk.
     rest: std::ops::Range<usize>,
     /// Free blocks, by the logarithm of their size.
@@ -21,7 +23,7 @@ pub struct Heap {
 
 impl Heap {
     pub const fn new() -> Self {
-        Self { mappings: BTreeMap::new(), rest: 0..0, free: [const { Vec::new() }; _] }
+        Self { mappings: BTreeMap::new(), files: BTreeMap::new(), rest: 0..0, free: [const { Vec::new() }; _] }
     }
 
     /// The size of the block that serves a request. A block is aligned to its size, up to a page.
@@ -65,9 +67,21 @@ impl Heap {
             self.free[block.ilog2() as usize].push(address);
         } else if let Some((&start, &size)) = self.mappings.range(..=address).next_back() {
             self.mappings.remove(&start);
+            self.files.remove(&start);
             // SAFETY: a large block has its mapping to itself.
             unsafe { os::unmap(start, size) };
         }
+    }
+
+    /// The descriptor of the file that holds a block, and the block's offset in it. If there is no file yet and it
+    /// `may_move`, nothing may be using any block.
+    pub fn file_of(&mut self, address: usize, may_move: bool) -> Option<(i32, usize)> {
+        let (&start, &size) = self.mappings.range(..=address).next_back()?;
+        if may_move && !self.files.contains_key(&start) {
+            // SAFETY: the mapping is the heap's, and nothing uses it.
+            self.files.insert(start, unsafe { os::Pages::replacing(start, size) }?);
+        }
+        Some((self.files.get(&start)?.descriptor(), address - start))
     }
 
     pub fn mappings(&self) -> impl Iterator<Item = (usize, usize)> {

@@ -18,6 +18,7 @@ mod module;
 mod opencl;
 mod os;
 mod queue;
+mod sharing;
 mod spirv;
 mod strict;
 mod workers;

@@ -37,6 +37,14 @@ pub fn expose_device_memory(exposed: bool) {
     }
 }
 
+/// What [`Heap::file_of`] says of a block, and its size.
+pub fn shared_place(address: usize, may_move: bool) -> Result<(i32, usize, usize)> {
+    let mut all = ALLOCATIONS.lock();
+    let (place, size) = *all.blocks.get(&address).ok_or(ZE_RESULT_ERROR_INVALID_ARGUMENT)?;
+    let found = all.heaps.get_mut(place as usize).and_then(|heap| heap.file_of(address, may_move));
+    found.map(|(descriptor, offset)| (descriptor, offset, size)).ok_or(ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY)
+}
+
 unsafe fn allocate(place: Place, next: *const c_void, size: usize, alignment: usize, out: *mut *mut c_void) -> Result {
     let relaxed = unsafe { chained::<()>(next, ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC) }.is_some();
     if size == 0 || size as u64 > limits().allocation_bytes && !relaxed {
@@ -113,9 +121,29 @@ pub unsafe fn zePhysicalMemCreate(
     description: *mut ze_physical_mem_desc_t,
     out: *mut ze_physical_mem_handle_t,
 ) -> Result {
-    let size = unsafe { (*description).size };
-    let pages = (size as u64 <= memory_bytes()?).then(|| os::Pages::new(size)).flatten();
-    unsafe { put(out, into_handle(pages.ok_or(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY)?)) }
+    let (ze_physical_mem_desc_t { size, pNext, .. }, tag) =
+        (unsafe { *description }, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD);
+    let pages = match unsafe { chained::<ze_external_memory_import_fd_t>(pNext, tag) } {
+        Some(import) => os::Pages::of_process(std::process::id().into(), unsafe { (*import).fd } as u64)
+            .ok_or(ZE_RESULT_ERROR_INVALID_ARGUMENT),
+        None => (size as u64 <= memory_bytes()?)
+            .then(|| os::Pages::new(size))
+            .flatten()
+            .ok_or(ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY),
+    };
+    unsafe { put(out, into_handle(pages?)) }
+}
+
+pub unsafe fn zePhysicalMemGetProperties(
+    _: ze_context_handle_t,
+    memory: ze_physical_mem_handle_t,
+    out: *mut ze_physical_mem_properties_t,
+) -> Result {
+    let (pages, out) = unsafe { (object::<os::Pages>(memory), &mut *out) };
+    (out.id, out.size) = (memory.0 as u64, pages.size());
+    let export =
+        unsafe { chained::<ze_external_memory_export_fd_t>(out.pNext, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD) };
+    export.map_or(Ok(()), |export| unsafe { put(&raw mut (*export).fd, pages.descriptor()) })
 }
 
 pub unsafe fn zePhysicalMemDestroy(_: ze_context_handle_t, memory: ze_physical_mem_handle_t) -> Result {

@@ -4,6 +4,7 @@
 //! the commands, and a thread that waits for them runs them. The [`workers`] run those that nobody waits for.
 
 use crate::kernel::Launch;
+use crate::sharing::in_place;
 use crate::{Result, workers};
 use level_zero_sys::*;
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -100,9 +101,9 @@ impl Queue {
                         launches.push(next);
                         (ended, is_observed) = (ended + 1, observed);
                     }
-                    MutexGuard::unlocked(state, || Launch::run_all(launches.drain(..)))
+                    MutexGuard::unlocked(state, || in_place(|| Launch::run_all(launches.drain(..))))
                 }
-                Command::Task(task) => MutexGuard::unlocked(state, task),
+                Command::Task(task) => MutexGuard::unlocked(state, || in_place(task)),
                 Command::Wait(other) => MutexGuard::unlocked(state, move || other.wait(u64::MAX)),
             };
             let _ = result.map_err(|error| self.failure.set(error));

@@ -94,6 +94,12 @@ pub fn track(queue: &Arc<Queue>, uses: impl Iterator<Item = usize>, enqueue: imp
     enqueue().map(|()| pending.push_back((queue.end(), uses.collect())))
 }
 
+/// Lets the driver itself touch device memory.
+pub fn with_device_memory<T>(work: impl FnOnce() -> T) -> T {
+    let _none_hides_it = gpu().map(|_| PENDING.lock()).inspect(|_| memory::expose_device_memory(true));
+    work()
+}
+
 pub fn after_wait() {
     if gpu().is_some() {
         let mut pending = PENDING.lock();

@@ -3,7 +3,7 @@
 use crate::error::{Result, invalid};
 use crate::limits;
 use crate::program::{Program, SymbolId};
-use crate::syntax::{Definition, Linkage, Space};
+use crate::syntax::{Definition, Linkage, Opaque, Space};
 use rustc_hash::FxHashMap;
 
 /// A `.global` or `.const` variable.
@@ -13,6 +13,13 @@ pub struct Variable {
     pub offset: u64,
     pub size: u64,
     pub managed: bool,
+}
+
+/// A `.texref` or `.surfref`. Each launch passes the object that it is bound to at the time.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub name: String,
+    pub is_surface: bool,
 }
 
 /// Bytes of the image that hold part of an address.
@@ -32,9 +39,11 @@ pub struct Data {
     pub size: u64,
     pub alignment: u64,
     pub variables: Vec<Variable>,
+    pub references: Vec<Reference>,
     /// Constants come first, and a `.const` address is an offset into the allocation.
     pub(crate) const_bytes: u64,
     offsets: FxHashMap<SymbolId, u64>,
+    reference_indices: FxHashMap<SymbolId, u32>,
     by_name: FxHashMap<String, usize>,
     image: Vec<u8>,
     patches: Vec<Patch>,
@@ -45,7 +54,7 @@ impl Data {
         let mut variables: Vec<_> = program
             .definitions()
             .filter_map(|(id, symbol)| match &symbol.definition {
-                Definition::Variable(variable) if symbol.linkage != Linkage::Extern && !variable.opaque => {
+                Definition::Variable(variable) if symbol.linkage != Linkage::Extern && variable.opaque.is_none() => {
                     Some((id, symbol, variable))
                 }
                 _ => None,
@@ -57,6 +66,14 @@ impl Data {
             .sort_by_key(|(.., variable)| (variable.space != Space::Const, variable.initial.is_empty(), variable.size));
 
         let mut data = Self { alignment: 256, ..Self::default() };
+        for (id, symbol) in program.definitions() {
+            if let Definition::Variable(variable) = &symbol.definition
+                && let Some(kind @ (Opaque::Texture | Opaque::Surface)) = variable.opaque
+            {
+                data.reference_indices.insert(id, data.references.len() as u32);
+                data.references.push(Reference { name: symbol.name.clone(), is_surface: kind == Opaque::Surface });
+            }
+        }
         for &(id, symbol, variable) in &variables {
             let offset = data.size.next_multiple_of(variable.alignment.max(16));
             data.size = offset + variable.size.max(1);
@@ -114,6 +131,10 @@ impl Data {
 
     pub(crate) fn offset(&self, id: SymbolId) -> Option<u64> {
         self.offsets.get(&id).copied()
+    }
+
+    pub(crate) fn reference_index(&self, id: SymbolId) -> Option<u32> {
+        self.reference_indices.get(&id).copied()
     }
 
     pub fn find(&self, name: &str) -> Option<&Variable> {

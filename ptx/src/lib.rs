@@ -19,7 +19,7 @@ mod program;
 mod syntax;
 mod target;
 
-pub use data::{Data, Variable};
+pub use data::{Data, Reference, Variable};
 pub use error::{Error, ErrorKind, Location};
 pub use launch::{Argument, ArgumentValue, Buffer, Dispatch, LARGEST_BUFFER, Launch, Specialisation, Variant};
 pub use lower::coverage;

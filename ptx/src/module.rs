@@ -23,6 +23,8 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
     /// The end of the last parameter.
     pub parameter_bytes: u32,
+    /// Where a launch packs the objects of the module's [references](Data::references), after the parameters.
+    pub references: std::ops::Range<u32>,
     /// From `.maxntid` or `.reqntid`.
     pub max_threads: Option<u32>,
     /// From `.reqntid`.
@@ -69,8 +71,11 @@ impl Module {
         let program = Program::link(texts.into_iter().map(syntax::parse).collect::<Result<_>>()?)?;
         let is_kernel = |id| program.function(id).filter(|function| function.is_kernel && function.is_defined);
         let kernels: Vec<_> = program.definitions().filter_map(|(id, _)| Some((id, is_kernel(id)?))).collect();
-        let signatures: Vec<_> =
-            kernels.iter().map(|&(id, function)| Signature::new(&program, id, function)).collect::<Result<_>>()?;
+        let data = Data::new(&program)?;
+        let signatures: Vec<_> = kernels
+            .iter()
+            .map(|&(id, function)| Signature::new(&program, &data, id, function))
+            .collect::<Result<_>>()?;
         let mut instructions = 0;
         let eager = kernels.iter().take_while(|(_, function)| {
             instructions += function.instructions.len() + 16;
@@ -78,7 +83,7 @@ impl Module {
         });
         let eager = eager.count();
         let module = Self {
-            data: Data::new(&program)?,
+            data,
             by_name: signatures
                 .iter()
                 .enumerate()
@@ -204,7 +209,7 @@ fn entry_name(kernel: &str) -> String {
 }
 
 impl Signature {
-    fn new(program: &Program, id: SymbolId, function: &syntax::Function) -> Result<Self> {
+    fn new(program: &Program, data: &Data, id: SymbolId, function: &syntax::Function) -> Result<Self> {
         let (unit, symbol) = (&program.units[id.unit as usize], program.symbol(id));
         let refuse = |error: crate::Error| error.at(&unit.text, symbol.at).in_kernel(&symbol.name);
         let (mut parameters, mut end) = (Vec::new(), 0u64);
@@ -221,10 +226,12 @@ impl Signature {
             parameters.push(Parameter { offset: offset as u32, size: variable.size as u32 });
         }
         let threads = |block: [u32; 3]| block.into_iter().fold(1, u32::saturating_mul).min(1024);
+        let references = end.next_multiple_of(if data.references.is_empty() { 1 } else { 8 }) as u32;
         Ok(Self {
             name: symbol.name.clone(),
             parameters,
             parameter_bytes: end as u32,
+            references: references..references + 8 * data.references.len() as u32,
             max_threads: function.required_block.or(function.max_block).map(threads),
             required_block: function.required_block,
             architecture: unit.architecture,

@@ -121,6 +121,11 @@ impl Isolated {
         Self { limits, ..self }
     }
 
+    /// The command, for a child that has to run beside its parent.
+    pub fn into_command(self) -> Command {
+        self.command
+    }
+
     /// Runs `body` in the child, and fails the test unless that exits with status 0 within the limits.
     #[track_caller]
     pub fn run(self, body: impl FnOnce()) -> Outcome {
@@ -152,5 +157,5 @@ pub fn supervise(job: impl Fn(&Context, usize) -> Result<()>) -> Supervisor {
         let context = crate::context();
         supervisor::serve(&context, |number| job(&context, number)).expect("serving jobs");
     });
-    Supervisor::new(Isolated::default().command)
+    Supervisor::new(Isolated::default().into_command())
 }

@@ -30,6 +30,7 @@ errors! {
     NoBinary = CUDA_ERROR_NO_BINARY_FOR_GPU, "the code holds no PTX";
     UnsupportedLimit = CUDA_ERROR_UNSUPPORTED_LIMIT, "the device has no such limit";
     PeerAccessUnsupported = CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "the devices cannot reach each other's memory";
+    MapFailed = CUDA_ERROR_MAP_FAILED, "the shared object could not be mapped";
     InvalidPtx = CUDA_ERROR_INVALID_PTX, "the PTX could not be compiled";
     FileNotFound = CUDA_ERROR_FILE_NOT_FOUND, "file not found";
     OperatingSystem = CUDA_ERROR_OPERATING_SYSTEM, "a call to the operating system failed";
@@ -49,6 +50,7 @@ errors! {
     CooperativeLaunchTooLarge = CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "too many blocks in cooperative launch";
     NotPermitted = CUDA_ERROR_NOT_PERMITTED, "operation not permitted";
     NotSupported = CUDA_ERROR_NOT_SUPPORTED, "operation not supported";
+    InvalidClusterSize = CUDA_ERROR_INVALID_CLUSTER_SIZE, "the device has no clusters of that size";
     CaptureUnsupported = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "operation not permitted when stream is capturing";
     CaptureInvalidated = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "an earlier error invalidated the capture";
     CaptureMerge = CUDA_ERROR_STREAM_CAPTURE_MERGE, "the operation would merge two captures";
@@ -59,6 +61,7 @@ errors! {
     CapturedEvent = CUDA_ERROR_CAPTURED_EVENT, "the event was last recorded in a capturing stream";
     CaptureWrongThread = CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "the capture began on another thread";
     GraphUpdateFailed = CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, "the graph differs in more than its parameters";
+    RecaptureFailed = CUDA_ERROR_GRAPH_RECAPTURE_FAILURE, "the work does not fit the graph that is being recaptured";
     Unknown = CUDA_ERROR_UNKNOWN, "unknown error";
 }
 
@@ -81,6 +84,13 @@ impl From<level_zero::Error> for Error {
         };
         log::log!(level, "{error}");
         ours
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        log::debug!("{error}");
+        if error.kind() == std::io::ErrorKind::Unsupported { Self::NotSupported } else { Self::OperatingSystem }
     }
 }
 

@@ -18,6 +18,7 @@ mod memory;
 mod nvml;
 mod os;
 mod settings;
+mod sharing;
 mod work;
 
 /// What nearly every module needs.

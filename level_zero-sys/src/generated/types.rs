@@ -14,6 +14,12 @@ handle!(ze_module_handle_t);
 handle!(ze_module_build_log_handle_t);
 handle!(ze_kernel_handle_t);
 handle!(ze_physical_mem_handle_t);
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ze_ipc_mem_handle_t {
+    pub data: [c_char; 64usize],
+}
+zeroed_default!(ze_ipc_mem_handle_t);
 enumeration! { ze_result_t: u32;
     ZE_RESULT_SUCCESS = 0,
     ZE_RESULT_NOT_READY = 1,
@@ -205,6 +211,7 @@ enumeration! { ze_structure_type_t: u32;
     ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_DUMP_DESC = 131144,
     ZE_STRUCTURE_TYPE_FORCE_UINT32 = 2147483647,
 }
+pub type ze_external_memory_type_flags_t = u32;
 pub type ze_init_flags_t = u32;
 pub type ze_init_driver_type_flags_t = u32;
 #[repr(C)]
@@ -472,6 +479,33 @@ pub struct ze_host_mem_alloc_desc_t {
     pub flags: ze_host_mem_alloc_flags_t,
 }
 zeroed_default!(ze_host_mem_alloc_desc_t);
+pub type ze_ipc_memory_flags_t = u32;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ze_external_memory_export_desc_t {
+    pub stype: ze_structure_type_t,
+    pub pNext: *const c_void,
+    pub flags: ze_external_memory_type_flags_t,
+}
+zeroed_default!(ze_external_memory_export_desc_t);
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ze_external_memory_import_fd_t {
+    pub stype: ze_structure_type_t,
+    pub pNext: *const c_void,
+    pub flags: ze_external_memory_type_flags_t,
+    pub fd: i32,
+}
+zeroed_default!(ze_external_memory_import_fd_t);
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ze_external_memory_export_fd_t {
+    pub stype: ze_structure_type_t,
+    pub pNext: *const c_void,
+    pub flags: ze_external_memory_type_flags_t,
+    pub fd: i32,
+}
+zeroed_default!(ze_external_memory_export_fd_t);
 enumeration! { ze_module_format_t: u32;
     ZE_MODULE_FORMAT_IL_SPIRV = 0,
     ZE_MODULE_FORMAT_NATIVE = 1,
@@ -558,6 +592,15 @@ pub struct ze_physical_mem_desc_t {
     pub size: usize,
 }
 zeroed_default!(ze_physical_mem_desc_t);
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct ze_physical_mem_properties_t {
+    pub stype: ze_structure_type_t,
+    pub pNext: *mut c_void,
+    pub id: u64,
+    pub size: u64,
+}
+zeroed_default!(ze_physical_mem_properties_t);
 pub type ze_device_fp_atomic_ext_flags_t = u32;
 #[repr(C)]
 #[derive(Copy, Clone)]
@@ -621,6 +664,15 @@ pub struct ze_external_memmap_sysmem_ext_desc_t {
     pub size: u64,
 }
 zeroed_default!(ze_external_memmap_sysmem_ext_desc_t);
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_FD: u32 = 1;
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_DMA_BUF: u32 = 2;
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_WIN32: u32 = 4;
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_OPAQUE_WIN32_KMT: u32 = 8;
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D11_TEXTURE: u32 = 16;
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D11_TEXTURE_KMT: u32 = 32;
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D12_HEAP: u32 = 64;
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_D3D12_RESOURCE: u32 = 128;
+pub const ZE_EXTERNAL_MEMORY_TYPE_FLAG_FORCE_UINT32: u32 = 2147483647;
 pub const ZE_INIT_FLAG_GPU_ONLY: u32 = 1;
 pub const ZE_INIT_FLAG_VPU_ONLY: u32 = 2;
 pub const ZE_INIT_FLAG_FORCE_UINT32: u32 = 2147483647;

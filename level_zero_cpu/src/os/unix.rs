@@ -2,6 +2,7 @@ use level_zero_sys::*;
 use libc::{MAP_ANONYMOUS, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, MAP_SHARED, PROT_NONE, PROT_READ, PROT_WRITE};
 use std::fs::File;
 use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 pub const RUNTIME_LIBRARY: &str = "libintelocl.so";
@@ -84,10 +85,45 @@ impl Pages {
         file.set_len(size as u64).ok().map(|()| Self(file))
     }
 
+    /// Those behind a file descriptor of some process.
+    pub fn of_process(process: u64, descriptor: u64) -> Option<Self> {
+        let link = format!("/proc/{process}/fd/{descriptor}");
+        std::fs::read_link(&link).ok().filter(|name| name.to_string_lossy().starts_with("/memfd:level_zero_cpu"))?;
+        File::options().read(true).write(true).open(link).ok().map(Self)
+    }
+
+    /// Pages that take over the addresses and the contents of a private mapping.
+    ///
+    /// # Safety
+    /// The range is the caller's, and nothing uses it.
+    pub unsafe fn replacing(start: usize, size: usize) -> Option<Self> {
+        const PIECE: usize = 4096;
+        let (pages, bytes) = (Self::new(size)?, unsafe { std::slice::from_raw_parts(start as *const u8, size) });
+        for (index, piece) in bytes.chunks(PIECE).enumerate().filter(|(_, piece)| *piece != [0; PIECE]) {
+            pages.0.write_all_at(piece, (index * PIECE) as u64).ok()?;
+        }
+        unsafe { mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, pages.descriptor(), 0) }
+            .map(|_| pages)
+    }
+
+    pub fn descriptor(&self) -> i32 {
+        self.0.as_raw_fd()
+    }
+
+    pub fn size(&self) -> u64 {
+        self.0.metadata().map_or(0, |file| file.len())
+    }
+
+    /// Maps some of them at a new address.
+    pub fn view(&self, size: usize, offset: usize) -> Option<usize> {
+        // SAFETY: the mapping is new.
+        unsafe { mmap(0, size, PROT_READ | PROT_WRITE, MAP_SHARED, self.descriptor(), offset) }
+    }
+
     /// # Safety
     /// The range is reserved.
     pub unsafe fn map(&self, start: usize, size: usize, offset: usize) -> Option<()> {
-        unsafe { mmap(start, size, PROT_NONE, MAP_SHARED | MAP_FIXED, self.0.as_raw_fd(), offset) }.map(drop)
+        unsafe { mmap(start, size, PROT_NONE, MAP_SHARED | MAP_FIXED, self.descriptor(), offset) }.map(drop)
     }
 
     /// Leaves the range reserved.

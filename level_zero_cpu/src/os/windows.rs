@@ -56,6 +56,26 @@ impl Pages {
         None
     }
 
+    pub fn of_process(_process: u64, _descriptor: u64) -> Option<Self> {
+        None
+    }
+
+    pub unsafe fn replacing(_start: usize, _size: usize) -> Option<Self> {
+        None
+    }
+
+    pub fn descriptor(&self) -> i32 {
+        match *self {}
+    }
+
+    pub fn size(&self) -> u64 {
+        match *self {}
+    }
+
+    pub fn view(&self, _size: usize, _offset: usize) -> Option<usize> {
+        match *self {}
+    }
+
     pub unsafe fn map(&self, _start: usize, _size: usize, _offset: usize) -> Option<()> {
         match *self {}
     }

@@ -140,11 +140,11 @@ impl<'b> Lowering<'b> {
         };
         let layout = Layout { size: variable.size, alignment: variable.alignment };
         let address = match (variable.space, self.request.data.offset(id)) {
-            _ if variable.opaque => {
-                return Err(crate::error::unsupported!(
-                    "`{}` is a texture or surface reference; use an object",
-                    symbol.name
-                ));
+            _ if let Some(index) = self.request.data.reference_index(id) => {
+                b.load(ir::Space::Parameter, Type::B64, b.u32(self.request.signature.references.start + 8 * index))
+            }
+            _ if variable.opaque.is_some() => {
+                return Err(crate::error::unsupported!("`{}` is a separate sampler", symbol.name));
             }
             (Space::Const, Some(offset)) => b.u64(offset),
             (_, Some(offset)) => b.buffer(Buffer::Variables) + offset,

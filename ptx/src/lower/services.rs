@@ -31,6 +31,11 @@ pub fn call_builtin(call: &Call, name: &str) -> Result<()> {
         "__assertfail" => {
             assertion_failed([argument(1, B64)?, argument(3, B64)?, argument(0, B64)?], argument(2, B32)?)
         }
+        // A conditional handle is the address of its value.
+        "cudaGraphSetConditional" => {
+            b.store(Space::Global, argument(0, B64)?, argument(1, B32)?);
+            b.nothing()
+        }
         // With one device to a launch, there is only one grid that a handle can mean.
         "cudaCGGetIntrinsicHandle" => b.u64(1),
         "cudaCGSynchronize" | "cudaCGSynchronizeGrid" => sync::grid_barrier(b),

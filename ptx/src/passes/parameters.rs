@@ -18,7 +18,7 @@ pub fn resolve(function: &mut Function, signature: &Signature, target: &Target) 
                 let (offset, size) = (b.val(inst.args[0]), inst.ty.bytes());
                 let arguments = offset
                     .as_constant()
-                    .filter(|start| start + u64::from(size * u32::from(count)) <= signature.parameter_bytes.into())
+                    .filter(|start| start + u64::from(size * u32::from(count)) <= signature.references.end.into())
                     .map(|start| {
                         (0..count.into())
                             .map(|index: u32| Argument::Parameter {

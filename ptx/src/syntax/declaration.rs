@@ -16,19 +16,22 @@ pub struct Qualifiers {
     pub vector: Option<u8>,
     pub alignment: Option<u32>,
     pub managed: bool,
-    pub opaque: bool,
+    pub opaque: Option<Opaque>,
     /// After `.ptr`, an alignment describes what is pointed to.
     pub is_pointer: bool,
 }
 
 impl Qualifiers {
     pub fn with_word(self, word: &str) -> Result<Self> {
+        let opaque = |kind| Self { ty: Some(Scalar::B64), opaque: Some(kind), ..self };
         Ok(match word {
             "v2" => Self { vector: Some(2), ..self },
             "v4" => Self { vector: Some(4), ..self },
             "v8" => Self { vector: Some(8), ..self },
             "ptr" => Self { is_pointer: true, ..self },
-            "texref" | "surfref" | "samplerref" => Self { ty: Some(Scalar::B64), opaque: true, ..self },
+            "texref" => opaque(Opaque::Texture),
+            "surfref" => opaque(Opaque::Surface),
+            "samplerref" => opaque(Opaque::Sampler),
             _ => match Scalar::parse(word).filter(|ty| ty.bits() >= 8 || ty.class == Class::Predicate) {
                 Some(ty) if self.ty.is_none() => Self { ty: Some(ty), ..self },
                 _ => return Err(invalid!("`.{word}` cannot stand in this declaration")),

@@ -51,14 +51,21 @@ pub enum Definition {
     Alias(u32),
 }
 
+/// A `.texref`, `.surfref` or `.samplerref`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opaque {
+    Texture,
+    Surface,
+    Sampler,
+}
+
 pub struct Variable {
     pub space: Space,
     pub size: u64,
     pub alignment: u64,
     pub element_bytes: u32,
     pub managed: bool,
-    /// A `.texref`, `.surfref` or `.samplerref`.
-    pub opaque: bool,
+    pub opaque: Option<Opaque>,
     /// The leading bytes; the rest are zero.
     pub initial: Vec<u8>,
     pub relocations: Vec<Relocation>,

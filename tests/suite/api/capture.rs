@@ -8,7 +8,7 @@ fn begin(stream: CUstream) {
     ok!(cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
 }
 
-fn end(stream: CUstream) -> CUgraph {
+pub fn end(stream: CUstream) -> CUgraph {
     get!(cuStreamEndCapture(stream; _))
 }
 
@@ -121,5 +121,49 @@ fn a_graph_allocates_and_frees() {
                 expect!((word(address), call!(cuMemFree_v2(address))), (40, CUDA_SUCCESS));
             }
         }
+    });
+}
+
+#[test]
+fn a_recapture_changes_parameters_and_nothing_else() {
+    static CHANGES: AtomicU32 = AtomicU32::new(0);
+    type Parameters = *const CUgraphNodeParams;
+    extern "C" fn count(
+        _: *mut c_void,
+        _: CUgraphNode,
+        _: Parameters,
+        _: Parameters,
+        _: CUgraphRecaptureStatus,
+    ) -> CUresult {
+        CHANGES.fetch_add(1, SeqCst);
+        CUDA_SUCCESS
+    }
+    // NVIDIA's driver for CUDA 13.0 lacks the function.
+    if !ours() {
+        return;
+    }
+    fresh(|| {
+        let ((digit, address), stream) = (digits(), new_stream());
+        let work = |second| {
+            let scratch: u64 = get!(cuMemAllocAsync(_, 4, stream));
+            [1, second].into_iter().for_each(|value| apply(digit, stream, address, value));
+            ok!(cuMemFreeAsync(scratch, stream));
+            scratch
+        };
+        begin(stream);
+        let (scratch, graph) = (work(2), end(stream));
+        let again = || {
+            ok!(cuStreamBeginRecaptureToGraph(stream, CU_STREAM_CAPTURE_MODE_GLOBAL, graph, Some(count), null_mut()))
+        };
+        again();
+        expect!((work(5), end(stream), CHANGES.load(SeqCst), counts(graph)), (scratch, graph, 1, [4, 1, 3]));
+        expect!(graphs::replay(instantiate(graph), address), 15);
+        again();
+        statuses! {
+            cuMemsetD32Async(address, 0, 1, stream) => CUDA_ERROR_GRAPH_RECAPTURE_FAILURE,
+            cuStreamEndCapture(stream, unused()) => CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,
+        }
+        again();
+        statuses!(cuStreamEndCapture(stream, unused()) => CUDA_ERROR_GRAPH_RECAPTURE_FAILURE);
     });
 }

@@ -16,7 +16,7 @@ pub fn instantiate(graph: CUgraph) -> CUgraphExec {
     get!(cuGraphInstantiateWithFlags(_, graph, 0))
 }
 
-fn digit_node(func: CUfunction, address: u64, value: u32) -> CUDA_KERNEL_NODE_PARAMS {
+pub fn digit_node(func: CUfunction, address: u64, value: u32) -> CUDA_KERNEL_NODE_PARAMS {
     let arguments = vec![pointer(Box::leak(Box::new(address))), pointer(Box::leak(Box::new(value)))];
     let mut node = CUDA_KERNEL_NODE_PARAMS { func, kernelParams: arguments.leak().as_mut_ptr(), ..Default::default() };
     [node.gridDimX, node.gridDimY, node.gridDimZ, node.blockDimX, node.blockDimY, node.blockDimZ] = [1; 6];
@@ -40,7 +40,7 @@ fn chain<const N: usize>((digit, address): (CUfunction, u64), values: [u32; N]) 
 }
 
 /// The digits that one launch appends.
-fn replay(executable: CUgraphExec, address: u64) -> u32 {
+pub fn replay(executable: CUgraphExec, address: u64) -> u32 {
     ok!(cuMemsetD32_v2(address, 0, 1), cuGraphLaunch(executable, DEFAULT));
     word(address)
 }

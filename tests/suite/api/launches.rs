@@ -192,3 +192,42 @@ fn the_device_runtime_synchronises_a_grid() {
         });
     }
 }
+
+#[test]
+fn a_multi_device_launch_takes_one_device() {
+    fresh(|| {
+        let (address, stream) = (zeroed(4), new_stream());
+        let mut arguments = addresses(&[&address]);
+        let mut one = CUDA_LAUNCH_PARAMS { function: kernel("meet"), hStream: stream, ..Default::default() };
+        [one.gridDimX, one.gridDimY, one.gridDimZ, one.blockDimX, one.blockDimY, one.blockDimZ] = [1; 6];
+        one.kernelParams = arguments.as_mut_ptr();
+        statuses! {
+            cuLaunchCooperativeKernelMultiDevice(&mut one, 0, 0) => CUDA_ERROR_INVALID_VALUE,
+            cuLaunchCooperativeKernelMultiDevice(&mut one, 1, 4) => CUDA_ERROR_INVALID_VALUE,
+            cuLaunchCooperativeKernelMultiDevice(&mut CUDA_LAUNCH_PARAMS { hStream: DEFAULT, ..one }, 1, 0) => CUDA_ERROR_INVALID_HANDLE,
+            cuLaunchCooperativeKernelMultiDevice(&mut one, 1, 0) => CUDA_SUCCESS,
+        }
+        expect!(word(address), 1);
+    });
+}
+
+#[test]
+fn a_block_is_a_cluster_of_one() {
+    fresh(|| {
+        let (add, mut size) =
+            (kernel("add"), CUlaunchAttribute { id: CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, ..Default::default() });
+        [size.value.clusterDim.x, size.value.clusterDim.y, size.value.clusterDim.z] = ONE;
+        let mut config = CUlaunchConfig { attrs: &mut size, numAttrs: 1, ..Default::default() };
+        [config.gridDimX, config.gridDimY, config.gridDimZ] = ONE;
+        [config.blockDimX, config.blockDimY, config.blockDimZ] = [1024, 1, 1];
+        let blocks = get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, add, 1024, 0));
+        expect!(
+            get!(cuOccupancyMaxActiveClusters(_, add, &config)),
+            blocks * attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+        );
+        let largest: i32 = get!(cuOccupancyMaxPotentialClusterSize(_, add, &config));
+        expect!(largest > 1, attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) == 1);
+        config.numAttrs = 0;
+        statuses!(cuOccupancyMaxActiveClusters(unused(), add, &config) => CUDA_SUCCESS);
+    });
+}

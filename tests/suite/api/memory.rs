@@ -168,3 +168,18 @@ fn physical_memory_maps_into_reserved_addresses() {
         ok!(cuMemUnmap(base, page), cuMemRelease(retained), cuMemAddressFree(base, 4 * page));
     });
 }
+
+#[test]
+fn managed_memory_lies_with_the_host_on_the_cpu() {
+    if ours() {
+        started(Isolated::default().env("ZLUDA_DEVICE", "cpu").env("ZLUDA_CPU_STRICT", ""), || {
+            let (managed, mut places) = (get!(cuMemAllocManaged(_, 9000, 1)), [CUmemLocation::default(); 4]);
+            statuses! {
+                cuMemGetLocationInfo(managed, 9000, 4096, 0, places.as_mut_ptr()) => CUDA_SUCCESS,
+                cuMemGetLocationInfo(managed, 9000, 0, 0, places.as_mut_ptr()) => CUDA_ERROR_INVALID_VALUE,
+                cuMemGetLocationInfo(zeroed(8), 8, 8, 0, places.as_mut_ptr()) => CUDA_ERROR_INVALID_VALUE,
+            }
+            expect!(places.map(|place| place.type_ == CU_MEM_LOCATION_TYPE_HOST), [true, true, true, false]);
+        });
+    }
+}

@@ -188,3 +188,26 @@ fn a_forked_child_is_refused() {
         expect!((status, call!(cuCtxSynchronize())), (0, CUDA_SUCCESS));
     });
 }
+
+#[test]
+fn absent_features_get_nvidias_answers() {
+    extern "C" fn notified(_: *mut CUasyncNotificationInfo, _: *mut c_void, _: CUasyncCallbackHandle) {}
+    started(Isolated::default().env("ZLUDA_LOG", "off"), || {
+        let (library, mut subscription) = (code::library(KERNELS), Default::default());
+        let mut array = CUarrayMapInfo { resourceType: CU_RESOURCE_TYPE_ARRAY, deviceBitMask: 1, ..Default::default() };
+        let shape = CUDA_ARRAY_DESCRIPTOR { Width: 4, Height: 4, Format: CU_AD_FORMAT_FLOAT, NumChannels: 1 };
+        (array.resource.array, array.memOperationType) =
+            (get!(cuArrayCreate_v2(_, &shape)), CU_MEM_OPERATION_TYPE_UNMAP);
+        expect!(attribute(CU_DEVICE_ATTRIBUTE_MEM_DECOMPRESS_ALGORITHM_MASK), 0);
+        statuses! {
+            cuMemBatchDecompressAsync(unused(), 1, 0, unused(), DEFAULT) => CUDA_ERROR_NOT_SUPPORTED,
+            cuProfilerInitialize(c"in".as_ptr(), c"out".as_ptr(), 0) => CUDA_ERROR_NOT_SUPPORTED,
+            cuDeviceGetLuid(unused::<[c_char; 8]>().cast(), unused(), 0) => CUDA_ERROR_NOT_SUPPORTED,
+            cuMemMapArrayAsync(&mut array, 1, DEFAULT) => CUDA_ERROR_INVALID_VALUE,
+            cuLibraryGetUnifiedFunction(unused(), library, c"add".as_ptr()) => CUDA_ERROR_INVALID_VALUE,
+            cuDeviceRegisterAsyncNotification(0, None, null_mut(), &mut subscription) => CUDA_ERROR_INVALID_VALUE,
+            cuDeviceRegisterAsyncNotification(0, Some(notified), null_mut(), &mut subscription) => CUDA_SUCCESS,
+            cuDeviceUnregisterAsyncNotification(0, subscription) => CUDA_SUCCESS,
+        }
+    });
+}

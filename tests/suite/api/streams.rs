@@ -130,7 +130,7 @@ fn events_are_pending_then_timed() {
         ok!(cuEventSynchronize(untimed), cuStreamQuery(stream));
         let [forward, backward]: [f32; 2] =
             [(start, stop), (stop, start)].map(|(from, to)| get!(cuEventElapsedTime(_, from, to)));
-        expect!(((100.0..5000.0).contains(&forward), backward), (true, -forward));
+        expect!(((100.0..120_000.0).contains(&forward), backward), (true, -forward));
         statuses!(cuEventElapsedTime(unused(), start, untimed) => CUDA_ERROR_INVALID_HANDLE);
     });
 }

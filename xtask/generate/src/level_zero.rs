@@ -29,16 +29,17 @@ const FUNCTIONS: [(&str, &str); 13] = [
         "Kernel",
         "Create Destroy SetGroupSize SetArgumentValue SetIndirectAccess GetProperties SuggestMaxCooperativeGroupCount",
     ),
-    ("Mem", "AllocDevice AllocHost AllocShared Free"),
-    ("PhysicalMem", "Create Destroy"),
+    ("Mem", "AllocDevice AllocHost AllocShared Free GetIpcHandle OpenIpcHandle CloseIpcHandle"),
+    ("PhysicalMem", "Create Destroy GetProperties@15"),
     ("VirtualMem", "Reserve Free QueryPageSize Map Unmap SetAccessAttribute"),
 ];
 
 /// Structures that are only reached through `pNext`, and flags, which functions take as integers.
 const TYPES: &str = "ze_(float_atomic_ext_properties|device_ip_version_ext|relaxed_allocation_limits_exp_desc\
+    |external_memory_(export_desc|export_fd|import_fd)\
     |external_memmap_sysmem_ext_desc|(init|init_driver_type|command_queue|command_queue_group_property|device_property\
     |device_module|device_fp|device_fp_atomic_ext|memory_access_cap|event_pool|event_scope|kernel_indirect_access\
-    |relaxed_allocation_limits_exp)_flag)_t";
+    |relaxed_allocation_limits_exp|external_memory_type)_flag)_t";
 
 const TABLE: &str = "\
 /// Calls the macro `$callback` with every function, by dispatch table. Each returns `ze_result_t`, and is written

@@ -4,13 +4,14 @@ use cuda_api::ENTRY_POINTS;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The first area with a word that the function's name contains.
-const AREAS: [(&str, &str); 21] = [
+const AREAS: [(&str, &str); 22] = [
     ("Graphics and video interop", "Graphics GL VDPAU External NvSci Cig"),
     ("Green contexts", "Green DevResource DevSm ExecAffinity"),
-    ("Multicast and fabric", "Multicast Fabric LogicalEndpoint Clique GPUDirect"),
+    ("Multicast and NVLink fabric", "Multicast Fabric LogicalEndpoint Clique"),
+    ("RDMA and decompression hardware", "GPUDirect HandleForAddress Decompress"),
     ("Checkpoints and core dumps", "Checkpoint Coredump"),
-    ("Tensor maps and clusters", "TensorMap Cluster"),
-    ("Sharing between processes", "Ipc Shareable ExportPointer ImportPointer HandleForAddress"),
+    ("Tensor maps", "TensorMap"),
+    ("Sharing between processes", "Ipc Shareable ExportPointer ImportPointer"),
     ("Texture and surface references", "TexRef SurfRef"),
     ("Stream capture", "apture Capturing"),
     ("Graphs", "Graph UserObject"),

@@ -54,6 +54,10 @@ pub fn cuArrayGetPlane(_: &mut CUarray, _: Arc<Array>, _: u32) -> Result {
     Err(InvalidValue)
 }
 
+pub fn cuMemMapArrayAsync(_: *mut CUarrayMapInfo, _: u32, _: Arc<crate::work::Stream>) -> Result {
+    Err(InvalidValue)
+}
+
 pub fn cuArrayGetSparseProperties(_: &mut CUDA_ARRAY_SPARSE_PROPERTIES, _: Arc<Array>) -> Result {
     Err(InvalidValue)
 }
@@ -89,12 +93,13 @@ pub fn cuTexObjectCreate(
     sampling: &CUDA_TEXTURE_DESC,
     view: Option<&CUDA_RESOURCE_VIEW_DESC>,
 ) -> Result {
-    Texture::create(current::context()?, *resource, Some(*sampling), view.copied()).map(|it| *out = it.handle as u64)
+    Texture::new(current::context()?, *resource, Some(*sampling), view.copied())
+        .map(|it| *out = it.register().handle as u64)
 }
 
 pub fn cuSurfObjectCreate(out: &mut CUsurfObject, resource: &CUDA_RESOURCE_DESC) -> Result {
     valid(resource.resType == CU_RESOURCE_TYPE_ARRAY)?;
-    Texture::create(current::context()?, *resource, None, None).map(|it| *out = it.handle as u64)
+    Texture::new(current::context()?, *resource, None, None).map(|it| *out = it.register().handle as u64)
 }
 
 pub fn cuTexObjectDestroy(texture: CUtexObject) -> Result {

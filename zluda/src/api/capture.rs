@@ -1,18 +1,19 @@
 //! Stream capture.
 
 use super::graph::check_edge_data;
+use super::node::describe_work;
 use crate::abi::{optional, slice};
-use crate::graph::Graph;
 use crate::graph::capture::{self, Capture};
+use crate::graph::{Graph, Recapture};
 use crate::prelude::*;
-use crate::work::Stream;
+use crate::work::{Stream, Work};
 
 pub fn cuStreamBeginCapture(stream: Arc<Stream>) -> Result {
     cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL)
 }
 
 pub fn cuStreamBeginCapture_v2(stream: Arc<Stream>, mode: CUstreamCaptureMode) -> Result {
-    Capture::begin(&stream, mode, None, Vec::new())
+    Capture::begin(&stream, mode, None, Vec::new(), None)
 }
 
 unsafe fn nodes_of<'a>(
@@ -34,7 +35,28 @@ pub unsafe fn cuStreamBeginCaptureToGraph(
     mode: CUstreamCaptureMode,
 ) -> Result {
     let nodes = unsafe { nodes_of(&graph, nodes, data, count) }?.to_vec();
-    Capture::begin(&stream, mode, Some(graph), nodes)
+    Capture::begin(&stream, mode, Some(graph), nodes, None)
+}
+
+pub fn cuStreamBeginRecaptureToGraph(
+    stream: Arc<Stream>,
+    mode: CUstreamCaptureMode,
+    graph: Arc<Graph>,
+    callback: CUgraphRecaptureCallback,
+    data: *mut c_void,
+) -> Result {
+    let data = data as usize;
+    let judge = move |node, [mut old, mut new]: [Work; 2], fits| {
+        let [mut old_addresses, mut new_addresses] = Default::default();
+        let (old, new) = (describe_work(&mut old, &mut old_addresses), describe_work(&mut new, &mut new_addresses));
+        let status = if fits { CU_GRAPH_RECAPTURE_ELIGIBLE_FOR_UPDATE } else { CU_GRAPH_RECAPTURE_ERROR };
+        // SAFETY: the application gave us the function to call with this argument.
+        callback.is_none_or(|callback| unsafe { callback(data as _, node, &old, &new, status) } == CUDA_SUCCESS)
+    };
+    let recapture = Recapture::new(&graph, Box::new(judge));
+    Capture::begin(&stream, mode, Some(graph.clone()), Vec::new(), Some(recapture))?;
+    drop(std::mem::take(&mut *graph.user_objects.lock()));
+    Ok(())
 }
 
 pub fn cuStreamEndCapture(stream: Arc<Stream>, out: Option<&mut CUgraph>) -> Result {

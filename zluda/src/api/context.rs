@@ -5,7 +5,7 @@ use crate::abi::optional;
 use crate::context::Primary;
 use crate::graph::capture;
 use crate::prelude::*;
-use crate::work::{Command, Event, Record, Stream};
+use crate::work::{Command, Event, Stream};
 
 fn check_flags(flags: u32) -> Result {
     valid(flags & !CU_CTX_FLAGS_MASK == 0 && (flags & CU_CTX_SCHED_MASK).count_ones() <= 1)
@@ -202,8 +202,9 @@ pub fn cuCtxRecordEvent(handle: CUcontext, event: Arc<Event>) -> Result {
     ensure(context.id == event.context.id, InvalidHandle)?;
     capture::refuse_in(&context)?;
     let streams = context.streams.read().clone();
-    let ends = streams.iter().map(|stream| stream.queue.mark(false).map(Command::Wait)).collect::<Result<Vec<_>>>()?;
-    Stream::aside(&context, ends, event.timed).map(|marker| *event.record.lock() = Record::Marker(marker))
+    let side = Stream::aside(&context)?;
+    streams.iter().try_for_each(|stream| side.submit(Command::Wait(stream.queue.mark(false)?)))?;
+    event.record_on(&side)
 }
 
 pub fn cuCtxWaitEvent(handle: CUcontext, event: Arc<Event>) -> Result {

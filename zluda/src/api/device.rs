@@ -108,3 +108,25 @@ pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
     ensure(from.ordinal != to.ordinal, InvalidDevice)?;
     unsafe { atomic_capabilities(out, operations, count, false) }
 }
+
+/// The only notification is that Windows has cut a process's budget of memory, and Level Zero reports no such thing.
+pub struct Subscription {
+    handle: CUasyncCallbackHandle,
+    device: CUdevice,
+}
+crate::handle::object!(Subscription, CUasyncCallbackHandle, InvalidValue);
+
+pub fn cuDeviceRegisterAsyncNotification(
+    device: &Device,
+    callback: CUasyncCallback,
+    _: *mut c_void,
+    out: &mut CUasyncCallbackHandle,
+) -> Result {
+    valid(callback.is_some())
+        .map(|()| *out = Subscription { handle: unique(), device: device.ordinal }.register().handle)
+}
+
+pub fn cuDeviceUnregisterAsyncNotification(device: &Device, handle: CUasyncCallbackHandle) -> Result {
+    valid(Subscription::find(handle)?.device == device.ordinal)?;
+    Subscription::unregister(handle).map(drop)
+}

@@ -2,12 +2,14 @@
 
 use crate::graph::capture;
 use crate::prelude::*;
+use crate::sharing::SharedEvent;
 use crate::work::{Event, Stream, Work};
 
 pub fn cuEventCreate(out: &mut CUevent, flags: u32) -> Result {
     let (context, timed) = (current::context()?, flags & CU_EVENT_DISABLE_TIMING == 0);
     valid(flags < 2 * CU_EVENT_INTERPROCESS && !(timed && flags & CU_EVENT_INTERPROCESS != 0))?;
-    *out = Event { handle: unique(), context, timed, record: Mutex::default() }.register().handle;
+    let shared = (cfg!(unix) && flags & CU_EVENT_INTERPROCESS != 0).then(SharedEvent::new).transpose()?;
+    *out = Event::create(context, timed, shared);
     Ok(())
 }
 

@@ -31,9 +31,14 @@ pub fn cuGraphInstantiateWithParams(
     graph: Arc<Graph>,
     given: &mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> Result {
+    let is_unused = graph.conditions.lock().iter().any(|condition| !condition.has_node.load(Relaxed));
     let result = cuGraphInstantiateWithFlags(out, graph, given.flags);
     given.hErrNode_out = CUgraphNode::default();
-    given.result_out = if result.is_ok() { CUDA_GRAPH_INSTANTIATE_SUCCESS } else { CUDA_GRAPH_INSTANTIATE_ERROR };
+    given.result_out = match result {
+        Ok(()) => CUDA_GRAPH_INSTANTIATE_SUCCESS,
+        Err(_) if is_unused => CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED,
+        Err(_) => CUDA_GRAPH_INSTANTIATE_ERROR,
+    };
     result
 }
 

@@ -1,6 +1,6 @@
 //! Questions about a kernel, asked through a module's function or a library's kernel.
 
-use crate::abi::optional;
+use crate::abi::{optional, slice};
 use crate::code::{Function, Kernel, LibraryKernel};
 use crate::device::WARP_SIZE;
 use crate::prelude::*;
@@ -197,5 +197,28 @@ pub fn cuOccupancyAvailableDynamicSMemPerBlock(
         function.kernel.resident_blocks(threads as u32, bytes).is_ok_and(|resident| resident >= blocks as u32)
     };
     *bytes = (0..=most).rev().find(fits).ok_or(InvalidValue)?;
+    Ok(())
+}
+
+/// Without clusters, each block is a cluster of one.
+pub fn cuOccupancyMaxPotentialClusterSize(size: &mut i32, _: Arc<Function>, _: &CUlaunchConfig) -> Result {
+    *size = 1;
+    Ok(())
+}
+
+pub unsafe fn cuOccupancyMaxActiveClusters(
+    count: &mut i32,
+    function: Arc<Function>,
+    config: &CUlaunchConfig,
+) -> Result {
+    let attributes = unsafe { slice(config.attrs, config.numAttrs as usize) }?;
+    let given = attributes.iter().find(|attribute| attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+    // SAFETY: the identifier says which member is in use.
+    let size = given.map(|attribute| unsafe { attribute.value.clusterDim });
+    ensure(size.is_none_or(|size| [size.x, size.y, size.z] == [1; 3]), InvalidClusterSize)?;
+    let threads = config.blockDimX.saturating_mul(config.blockDimY).saturating_mul(config.blockDimZ);
+    valid(threads > 0)?;
+    let blocks = function.kernel.resident_blocks(threads, config.sharedMemBytes as usize)?;
+    *count = (blocks * function.context.device.properties().cores) as i32;
     Ok(())
 }

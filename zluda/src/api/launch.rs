@@ -121,3 +121,13 @@ pub unsafe fn cuLaunchKernelEx(
     unsafe { launch(function, shape, &stream, pointers, extra) }?;
     events.into_iter().try_for_each(|event| super::cuEventRecord(event, stream.clone()))
 }
+
+/// Level Zero cannot promise that blocks on several devices run at the same time, so the list may have only one.
+pub unsafe fn cuLaunchCooperativeKernelMultiDevice(list: *mut CUDA_LAUNCH_PARAMS, count: u32, flags: u32) -> Result {
+    valid(count > 0 && flags < 2 * CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC)?;
+    valid(count as usize <= crate::driver::devices()?.len())?;
+    let [given] = (unsafe { slice(list, count as usize) })? else { return Err(NotSupported) };
+    let (stream, shape) = (Stream::find(given.hStream)?, Shape { cooperative: true, ..shape_of!(given) });
+    stream.context.health.check()?;
+    unsafe { launch(given.function, shape, &stream, given.kernelParams, std::ptr::null_mut()) }
+}

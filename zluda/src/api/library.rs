@@ -84,3 +84,8 @@ pub fn cuKernelGetLibrary(out: &mut CUlibrary, kernel: Arc<LibraryKernel>) -> Re
     *out = kernel.library.handle;
     Ok(())
 }
+
+/// No device of ours has `CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS`.
+pub fn cuLibraryGetUnifiedFunction(_: &mut *mut c_void, library: Arc<Library>, name: &CStr) -> Result {
+    library.program.find_kernel(name).and(Err(InvalidValue))
+}

@@ -149,3 +149,17 @@ pub unsafe fn cuMemRangeGetAttributes(
     let (out, bytes, which) = unsafe { (slice(out, count)?, slice(bytes, count)?, slice(which, count)?) };
     (0..count).try_for_each(|i| unsafe { cuMemRangeGetAttribute(out[i], bytes[i], which[i], address, size) })
 }
+
+pub unsafe fn cuMemGetLocationInfo(
+    address: u64,
+    size: usize,
+    summary: usize,
+    sampling: usize,
+    out: *mut CUmemLocation,
+) -> Result {
+    // Level Zero does not say where pages are, but devices that share the host's memory leave only one place.
+    let shares = |it: &ze::Properties| it.concurrent_shared_access && it.integrated;
+    ensure(crate::driver::devices()?.iter().map(Device::properties).all(shares), NotSupported)?;
+    valid((1..=size).contains(&summary) && sampling <= summary).and(managed(address, size))?;
+    unsafe { slice_mut(out, size.div_ceil(summary)) }.map(|out| out.fill(location(CU_DEVICE_CPU)))
+}

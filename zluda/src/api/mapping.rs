@@ -1,11 +1,12 @@
 //! Virtual memory.
 
 use super::location::{location, require_device};
+use super::sharing::{handle_types, is_wanted};
 use crate::abi::slice;
 use crate::memory::mapping::{self, GRANULARITY};
 use crate::memory::{Allocation, Mapping, Physical};
 use crate::prelude::*;
-use ze::Access;
+use ze::{Access, Sharing};
 
 const ACCESS: [(CUmemAccess_flags, Access); 3] = [
     (CU_MEM_ACCESS_FLAGS_PROT_NONE, Access::None),
@@ -41,8 +42,10 @@ pub fn cuMemAddressFree(address: u64, size: usize) -> Result {
 
 pub fn cuMemCreate(out: &mut u64, size: usize, properties: &CUmemAllocationProp, flags: u64) -> Result {
     valid(flags == 0 && properties.type_ == CU_MEM_ALLOCATION_TYPE_PINNED)?;
-    ensure(properties.requestedHandleTypes == CU_MEM_HANDLE_TYPE_NONE, NotSupported)?;
-    Physical::create(require_device(&properties.location)?, size).map(|memory| *out = memory.handle as u64)
+    let device = require_device(&properties.location)?;
+    let sharing =
+        if is_wanted(properties.requestedHandleTypes, device)? { Sharing::Exportable } else { Sharing::Private };
+    Physical::create(device, size, sharing).map(|memory| *out = memory.handle as u64)
 }
 
 pub fn cuMemRelease(memory: u64) -> Result {
@@ -57,8 +60,14 @@ pub fn cuMemRetainAllocationHandle(out: &mut u64, address: *mut c_void) -> Resul
 }
 
 pub fn cuMemGetAllocationPropertiesFromHandle(out: &mut CUmemAllocationProp, memory: u64) -> Result {
-    let location = location(Physical::find(memory as usize)?.device.ordinal);
-    *out = CUmemAllocationProp { type_: CU_MEM_ALLOCATION_TYPE_PINNED, location, ..Default::default() };
+    let memory = Physical::find(memory as usize)?;
+    let (location, requestedHandleTypes) = (location(memory.device.ordinal), handle_types(memory.is_shareable));
+    *out = CUmemAllocationProp {
+        type_: CU_MEM_ALLOCATION_TYPE_PINNED,
+        location,
+        requestedHandleTypes,
+        ..Default::default()
+    };
     Ok(())
 }
 

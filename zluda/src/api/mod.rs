@@ -11,6 +11,7 @@ mod batch;
 mod capture;
 mod context;
 mod copy;
+
 mod device;
 mod event;
 mod executable;
@@ -30,6 +31,8 @@ mod module;
 mod node;
 mod pointer;
 mod pool;
+mod reference;
+mod sharing;
 mod start;
 mod stream;
 
@@ -39,6 +42,7 @@ pub use batch::*;
 pub use capture::*;
 pub use context::*;
 pub use copy::*;
+
 pub use device::*;
 pub use event::*;
 pub use executable::*;
@@ -57,5 +61,7 @@ pub use module::*;
 pub use node::*;
 pub use pointer::*;
 pub use pool::*;
+pub use reference::*;
+pub use sharing::*;
 pub use start::*;
 pub use stream::*;

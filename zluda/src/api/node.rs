@@ -6,7 +6,7 @@ use super::location::{location, require_device};
 use super::pool::free_in_graph;
 use crate::abi::slice;
 use crate::code::Function;
-use crate::graph::{Executable, Graph, GraphAllocation, Node, NodeState};
+use crate::graph::{Condition, Conditional, Executable, Graph, GraphAllocation, Node, NodeState};
 use crate::prelude::*;
 use crate::work::{Event, Fill, Given, Shape, Work};
 
@@ -56,6 +56,31 @@ fn allocation(properties: &CUmemPoolProps, size: usize, address: &mut u64) -> Re
     Ok(Work::Allocate(allocation))
 }
 
+pub fn cuGraphConditionalHandleCreate(
+    out: &mut u64,
+    graph: Arc<Graph>,
+    context: Arc<Context>,
+    default: u32,
+    flags: u32,
+) -> Result {
+    valid(flags <= CU_GRAPH_COND_ASSIGN_DEFAULT)?;
+    let condition = Condition::new(context, (flags != 0).then_some(default))?;
+    *out = graph.conditions.lock().push_mut(condition).handle();
+    Ok(())
+}
+
+fn add_conditional(
+    graph: &Graph,
+    after: &[CUgraphNode],
+    given: &mut CUDA_CONDITIONAL_NODE_PARAMS,
+) -> Result<CUgraphNode> {
+    let condition = graph.condition(given.handle)?;
+    valid(condition.context.handle == given.ctx)?;
+    let conditional = Conditional::new(condition.clone(), given.type_, given.size)?;
+    given.phGraph_out = conditional.handles.as_ptr().cast_mut();
+    graph.add(Work::Conditional(conditional), after).inspect_err(|_| condition.has_node.store(false, Relaxed))
+}
+
 /// A child graph is the application's own, so a node that keeps the work has to copy it.
 unsafe fn any_kind(given: &mut CUgraphNodeParams) -> Result<Work> {
     let it = &mut given.anonymous_1;
@@ -82,7 +107,11 @@ unsafe fn any_kind(given: &mut CUgraphNodeParams) -> Result<Work> {
 }
 
 /// What the result points to is the node's, and lasts until the node changes.
-fn describe(NodeState { work, parameter_addresses, .. }: &mut NodeState) -> CUgraphNodeParams {
+fn describe(state: &mut NodeState) -> CUgraphNodeParams {
+    describe_work(&mut state.work, &mut state.parameter_addresses)
+}
+
+pub(super) fn describe_work(work: &mut Work, parameter_addresses: &mut Vec<usize>) -> CUgraphNodeParams {
     let mut out = CUgraphNodeParams { type_: work.kind(), ..Default::default() };
     let it = &mut out.anonymous_1;
     match work {
@@ -116,6 +145,15 @@ fn describe(NodeState { work, parameter_addresses, .. }: &mut NodeState) -> CUgr
         }
         Work::Empty => {}
         Work::Graph(child) => it.graph.graph = child.handle,
+        Work::Conditional(Conditional { condition, kind, handles, .. }) => {
+            it.conditional = CUDA_CONDITIONAL_NODE_PARAMS {
+                handle: condition.handle(),
+                type_: *kind,
+                size: handles.len() as u32,
+                phGraph_out: handles.as_ptr().cast_mut(),
+                ctx: condition.context.handle,
+            }
+        }
         Work::Allocate(allocation) => {
             (it.alloc.dptr, it.alloc.bytesize) = (allocation.block().address(), allocation.block().size());
             it.alloc.poolProps.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
@@ -261,6 +299,10 @@ pub unsafe fn cuGraphAddNode(
     count: usize,
     given: &mut CUgraphNodeParams,
 ) -> Result {
+    if given.type_ == CU_GRAPH_NODE_TYPE_CONDITIONAL {
+        let (after, given) = unsafe { (slice(after, count)?, &mut given.anonymous_1.conditional) };
+        return add_conditional(&graph, after, given).map(|node| *out = node);
+    }
     match unsafe { any_kind(given) }? {
         Work::Graph(child) if unsafe { given.anonymous_1.graph.ownership } == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE => {
             graph.adopt(child, unsafe { slice(after, count) }?).map(|node| *out = node)

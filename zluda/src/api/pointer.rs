@@ -1,8 +1,14 @@
 //! What an address points to.
 
+use super::sharing::handle_types;
 use crate::abi::{slice, slice_mut};
-use crate::memory::{Allocation, Kind, Pooled};
+use crate::memory::{Allocation, Kind, Mapping, Origin, Pooled};
 use crate::prelude::*;
+
+fn has_handle(allocation: &Allocation) -> bool {
+    allocation.backing::<Mapping>().is_some_and(|it| it.physical.is_shareable)
+        || allocation.backing::<Pooled>().is_some_and(|it| matches!(it.pool.origin, Origin::Shareable(_)))
+}
 
 /// An attribute's value and size. With no allocation, it is what `cuPointerGetAttributes` gives for unknown memory.
 fn attribute(which: CUpointer_attribute, address: u64, found: Option<&Allocation>) -> Result<(u64, usize)> {
@@ -29,10 +35,11 @@ fn attribute(which: CUpointer_attribute, address: u64, found: Option<&Allocation
         CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => {
             (of(&|it| it.backing::<Pooled>().map_or(0, |it| it.pool.handle.0 as u64)), 8)
         }
-        CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES => (0, 8),
-        CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE
-        | CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE
-        | CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE => (0, 4),
+        CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES => (of(&|it| handle_types(has_handle(it)).0.into()), 8),
+        CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE => {
+            (of(&|it| (it.kind == Kind::Device && it.device.properties().shares_memory).into()), 4)
+        }
+        CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE | CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE => (0, 4),
         CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL => (u64::MAX, 4),
         _ => return Err(InvalidValue),
     })

@@ -4,25 +4,27 @@ use super::location::{ordinal, require_device};
 use super::pointer::write_sized;
 use crate::abi::slice;
 use crate::graph::{GraphAllocation, GraphMemory};
-use crate::memory::{Allocation, Kind, Pool, Pooled};
+use crate::memory::{Allocation, Kind, Origin, Pool, Pooled};
 use crate::prelude::*;
 use crate::work::{Command, Stream, Work};
 use std::collections::BTreeMap;
 use ze::MemoryKind;
+
+const IMPORTED: Kind = Kind::Imported { pooled: true };
 
 type Purpose = (CUdevice, CUmemAllocationType);
 
 /// The default and the current pool for each location and type of allocation.
 static CHOSEN: Mutex<BTreeMap<Purpose, [Arc<Pool>; 2]>> = Mutex::new(BTreeMap::new());
 
-fn new_pool(place: CUdevice, kind: CUmemAllocationType, limit: u64, is_default: bool) -> Result<Arc<Pool>> {
+fn new_pool(place: CUdevice, kind: CUmemAllocationType, limit: u64, origin: Origin) -> Result<Arc<Pool>> {
     let memory = match (kind, place) {
         (CU_MEM_ALLOCATION_TYPE_MANAGED, _) => MemoryKind::Shared,
         (CU_MEM_ALLOCATION_TYPE_PINNED, CU_DEVICE_CPU) => MemoryKind::Host,
         (CU_MEM_ALLOCATION_TYPE_PINNED, 0..) => MemoryKind::Device,
         _ => return Err(InvalidValue),
     };
-    Ok(Pool::create(Device::get(place.max(0))?, memory, limit, is_default))
+    Ok(Pool::create(Device::get(place.max(0))?, memory, limit, origin))
 }
 
 fn with_chosen<T>(
@@ -33,12 +35,13 @@ fn with_chosen<T>(
     Ok(visit(match CHOSEN.lock().entry((place, kind)) {
         std::collections::btree_map::Entry::Occupied(pools) => pools.into_mut(),
         std::collections::btree_map::Entry::Vacant(none) => {
-            none.insert(new_pool(place, kind, u64::MAX, true).map(|pool| [pool.clone(), pool])?)
+            none.insert(new_pool(place, kind, u64::MAX, Origin::Default).map(|pool| [pool.clone(), pool])?)
         }
     }))
 }
 
 fn choose(place: CUdevice, kind: CUmemAllocationType, pool: Arc<Pool>) -> Result {
+    valid(!matches!(pool.origin, Origin::Imported(_)))?;
     with_chosen(place, kind, |[default, current]| {
         valid(pool.device.ordinal == default.device.ordinal && pool.memory == default.memory).map(|()| *current = pool)
     })?
@@ -73,13 +76,16 @@ pub fn cuMemSetMemPool(location: &mut CUmemLocation, kind: CUmemAllocationType, 
 }
 
 pub fn cuMemPoolCreate(out: &mut CUmemoryPool, properties: &CUmemPoolProps) -> Result {
-    ensure(properties.handleTypes == CU_MEM_HANDLE_TYPE_NONE, NotSupported)?;
+    let place = ordinal(&properties.location)?;
+    let is_shareable = super::sharing::is_wanted(properties.handleTypes, Device::get(place.max(0))?)?;
+    ensure(!is_shareable || place >= 0 && properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED, NotSupported)?;
+    let origin = if is_shareable { Origin::Shareable(crate::sharing::random()) } else { Origin::Created };
     let limit = if properties.maxSize == 0 { u64::MAX } else { properties.maxSize as u64 };
-    new_pool(ordinal(&properties.location)?, properties.allocType, limit, false).map(|pool| *out = pool.handle)
+    new_pool(place, properties.allocType, limit, origin).map(|pool| *out = pool.handle)
 }
 
 pub fn cuMemPoolDestroy(pool: Arc<Pool>) -> Result {
-    valid(!pool.is_default)?;
+    valid(pool.origin != Origin::Default)?;
     for [default, current] in CHOSEN.lock().values_mut().filter(|[_, current]| current.handle == pool.handle) {
         *current = default.clone();
     }
@@ -112,7 +118,10 @@ pub unsafe fn cuMemPoolGetAttribute(pool: Arc<Pool>, attribute: CUmemPool_attrib
             (if on_host { CU_MEM_LOCATION_TYPE_HOST } else { CU_MEM_LOCATION_TYPE_DEVICE }.0.into(), 4)
         }
         CU_MEMPOOL_ATTR_LOCATION_ID => (pool.device.ordinal as u64, 4),
-        CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES | CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED => (0, 4),
+        CU_MEMPOOL_ATTR_EXPORT_HANDLE_TYPES => {
+            (super::sharing::handle_types(matches!(pool.origin, Origin::Shareable(_))).0.into(), 4)
+        }
+        CU_MEMPOOL_ATTR_HW_DECOMPRESS_ENABLED => (0, 4),
         other => ((!state.forbidden_reuse[reuse_policy(other).ok_or(InvalidValue)?]).into(), 4),
     };
     unsafe { write_sized(out, answer) }
@@ -164,10 +173,12 @@ pub fn cuMemAllocAsync(out: &mut u64, size: usize, stream: Arc<Stream>) -> Resul
 }
 
 pub fn cuMemAllocFromPoolAsync(out: &mut u64, size: usize, pool: Arc<Pool>, stream: Arc<Stream>) -> Result {
+    valid(!matches!(pool.origin, Origin::Imported(_)))?;
     *out = if size == 0 {
         0
     } else if stream.is_capturing() {
-        let allocation = GraphAllocation::new(pool.device, size)?;
+        let recaptured = stream.frontier.lock().as_ref().and_then(|it| it.capture.recapture.as_ref()?.allocation(size));
+        let allocation = recaptured.map_or_else(|| GraphAllocation::new(pool.device, size), Ok)?;
         stream.enqueue(Work::Allocate(allocation.clone())).map(|()| allocation.block().address())?
     } else {
         pool.allocate(size, &stream)?
@@ -191,7 +202,7 @@ pub fn cuMemFreeAsync(address: u64, stream: Arc<Stream>) -> Result {
         Ok(free) => return stream.enqueue(free),
         Err(error) => ensure(!stream.is_capturing(), error)?,
     }
-    let allocation = Allocation::remove(address, |kind| matches!(kind, Kind::Device | Kind::Pooled(_)))?;
+    let allocation = Allocation::remove(address, |kind| matches!(kind, Kind::Device | Kind::Pooled(_) | IMPORTED))?;
     match allocation.backing::<Pooled>() {
         Some(pooled) => pooled.give_back(Some(&stream)),
         None => stream.submit(Command::Keep(allocation)),
@@ -207,6 +218,6 @@ pub fn cuMemFree_v2(address: u64) -> Result {
         return allocation.wait_until_unused().and(allocation.backing().map_or(Ok(()), GraphMemory::free));
     }
     let allocation =
-        Allocation::remove(address, |kind| matches!(kind, Kind::Device | Kind::Managed | Kind::Pooled(_)))?;
+        Allocation::remove(address, |kind| matches!(kind, Kind::Device | Kind::Managed | Kind::Pooled(_) | IMPORTED))?;
     allocation.wait_until_unused().and(allocation.backing::<Pooled>().map_or(Ok(()), |pooled| pooled.give_back(None)))
 }

@@ -2,7 +2,7 @@
 
 use super::{Kernel, Program};
 use crate::handle::object;
-use crate::memory::{Allocation, Block, Kind};
+use crate::memory::{Allocation, Block, Kind, Reference};
 use crate::prelude::*;
 use crate::work::Shape;
 use rustc_hash::FxHashMap;
@@ -50,6 +50,7 @@ pub struct Module {
     pub program: Arc<Program>,
     pub library: Option<CUlibrary>,
     variables: Option<Arc<Variables>>,
+    references: Arc<[Arc<Reference>]>,
     functions: RwLock<FxHashMap<usize, Arc<Function>>>,
 }
 object!(Module, CUmodule, InvalidHandle);
@@ -61,6 +62,7 @@ pub struct Function {
     pub context: Arc<Context>,
     pub kernel: Arc<Kernel>,
     pub variables: Option<Arc<Variables>>,
+    pub references: Arc<[Arc<Reference>]>,
     /// What the calls from before `cuLaunchKernel` have said about the next launch.
     pub next_launch: Mutex<(Shape, Vec<u8>)>,
 }
@@ -78,13 +80,17 @@ impl Module {
         variables: Option<Arc<Variables>>,
         library: Option<CUlibrary>,
     ) -> Arc<Self> {
-        Self { handle: unique(), context, program, library, variables, functions: RwLock::default() }.register()
+        let declared = program.ptx.data().references.iter();
+        let references = declared.map(|it| Reference::create(context.clone(), it.is_surface, false)).collect();
+        Self { handle: unique(), context, program, library, variables, references, functions: RwLock::default() }
+            .register()
     }
 
     /// Ends the handles that came from the module, once its own has ended.
     pub fn release(&self) {
         // A failed context runs nothing more.
         let _ = self.variables.clone().map(|variables| self.context.keep_for_queued_work(variables));
+        self.references.iter().for_each(|reference| _ = Reference::unregister(reference.handle));
         self.functions.write().drain().for_each(|(_, function)| _ = Function::unregister(function.handle));
         self.library.and_then(|library| super::Library::find(library).ok()).inspect(|library| library.forget(self));
     }
@@ -102,11 +108,18 @@ impl Module {
                 context,
                 kernel,
                 variables,
+                references: self.references.clone(),
                 next_launch: Mutex::default(),
             }
             .register()
         };
         self.functions.write().entry(index).or_insert_with(new).clone()
+    }
+
+    pub fn reference(&self, name: &CStr, is_surface: bool) -> Result<&Reference> {
+        let mut declared = self.program.ptx.data().references.iter();
+        let index = declared.position(|it| it.name.as_bytes() == name.to_bytes() && it.is_surface == is_surface);
+        Ok(&self.references[index.ok_or(NotFound)?])
     }
 
     /// A variable's address and size.

@@ -8,7 +8,7 @@ pub use primary::Primary;
 
 use crate::code::Module;
 use crate::handle::object;
-use crate::memory::{Allocation, Array, Block, MipmappedArray, Pool, Texture};
+use crate::memory::{Allocation, Array, Block, MipmappedArray, Pool, Reference, Texture};
 use crate::prelude::*;
 use crate::work::{Command, Event, Marker, Stream};
 use services::Services;
@@ -100,6 +100,7 @@ impl Context {
         Stream::unregister_where(|stream| is_ours(&stream.context));
         Event::unregister_where(|event| is_ours(&event.context));
         Module::unregister_where(|module| is_ours(&module.context)).iter().for_each(|module| module.release());
+        Reference::unregister_where(|reference| is_ours(&reference.context));
         Texture::unregister_where(|texture| is_ours(&texture.context));
         MipmappedArray::unregister_where(|array| is_ours(&array.levels[0].context));
         Array::unregister_where(|array| is_ours(&array.context));

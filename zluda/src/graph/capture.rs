@@ -1,6 +1,6 @@
 //! Stream capture: work that is given to a stream becomes nodes of a graph.
 
-use super::Graph;
+use super::{Graph, Recapture};
 use crate::prelude::*;
 use crate::work::{Event, Record, Stream, Work};
 use rustc_hash::FxHashSet;
@@ -11,6 +11,7 @@ pub struct Capture {
     pub graph: Arc<Graph>,
     /// Whether the graph was made for the capture, and so goes if it fails.
     owns_graph: bool,
+    pub recapture: Option<Recapture>,
     mode: CUstreamCaptureMode,
     thread: usize,
     invalidated: AtomicBool,
@@ -85,6 +86,7 @@ impl Capture {
         mode: CUstreamCaptureMode,
         graph: Option<Arc<Graph>>,
         nodes: Vec<CUgraphNode>,
+        recapture: Option<Recapture>,
     ) -> Result {
         valid(mode.name().is_some())?;
         ensure(!stream.is_legacy(), CaptureUnsupported)?;
@@ -93,6 +95,7 @@ impl Capture {
         let capture = Arc::new(Self {
             id: unique(),
             owns_graph: graph.is_none(),
+            recapture,
             graph: graph.unwrap_or_else(Graph::create),
             mode,
             thread: current::thread(),
@@ -114,7 +117,8 @@ impl Capture {
         let (loose_ends, ancestors) = (capture.finish(), capture.ancestors(nodes));
         let complete = ensure(own_thread, CaptureWrongThread)
             .and(capture.check())
-            .and(ensure(loose_ends.iter().all(|node| ancestors.contains(node)), CaptureUnjoined));
+            .and(ensure(loose_ends.iter().all(|node| ancestors.contains(node)), CaptureUnjoined))
+            .and(ensure(capture.recapture.as_ref().is_none_or(Recapture::is_complete), RecaptureFailed));
         if complete.is_err() && capture.owns_graph {
             capture.graph.destroy();
         }
@@ -175,7 +179,10 @@ impl Capture {
 impl Frontier {
     pub fn add(&mut self, work: Work) -> Result {
         self.capture.check()?;
-        self.nodes = vec![self.capture.graph.add(work, &self.nodes)?];
+        self.nodes = vec![match &self.capture.recapture {
+            Some(recapture) => recapture.replace(work, &self.nodes).map_err(|error| self.capture.invalidate(error)),
+            None => self.capture.graph.add(work, &self.nodes),
+        }?];
         Ok(())
     }
 

@@ -1,12 +1,16 @@
 //! Graphs: [`Work`] with dependencies, built by hand or by capture, and replayed in one order that satisfies them.
 
 pub mod capture;
+mod conditional;
 mod executable;
 mod memory;
+mod recapture;
 mod user_object;
 
+pub use conditional::{Condition, Conditional};
 pub use executable::{Executable, Mismatch};
 pub use memory::{GraphAllocation, GraphMemory};
+pub use recapture::Recapture;
 pub use user_object::{References, UserObject};
 
 use crate::handle::object;
@@ -24,6 +28,7 @@ pub struct Graph {
     /// In the order of their creation.
     pub nodes: Mutex<Vec<Arc<Node>>>,
     pub user_objects: Mutex<References>,
+    pub conditions: Mutex<Vec<Arc<Condition>>>,
 }
 object!(Graph, CUgraph, InvalidValue);
 
@@ -48,8 +53,8 @@ pub struct NodeState {
 
 impl Graph {
     pub fn create() -> Arc<Self> {
-        Self { handle: unique(), is_child: false.into(), nodes: Mutex::default(), user_objects: Mutex::default() }
-            .register()
+        let (nodes, user_objects, conditions) = Default::default();
+        Self { handle: unique(), is_child: false.into(), nodes, user_objects, conditions }.register()
     }
 
     pub fn destroy(&self) {
@@ -101,6 +106,13 @@ impl Graph {
         self.nodes.lock().iter().flat_map(into).collect()
     }
 
+    /// The condition behind a handle, which may be that of a graph around this one.
+    pub fn condition(&self, handle: u64) -> Result<Arc<Condition>> {
+        let within = |graph: &Self| graph.conditions.lock().iter().find(|it| it.handle() == handle).cloned();
+        let around = || Self::all().iter().filter(|_| self.is_child.load(Relaxed)).find_map(|graph| within(graph));
+        within(self).or_else(around).ok_or(InvalidValue)
+    }
+
     /// A copy for a node to own.
     pub fn child(&self) -> Result<Work> {
         self.duplicate(1).map(Work::Graph)
@@ -121,7 +133,7 @@ impl Graph {
             let mut state = node.state.lock().clone();
             match &mut state.work {
                 Work::Graph(child) => *child = child.duplicate(depth + 1)?,
-                Work::Allocate(_) | Work::Free(_) => return Err(NotSupported),
+                Work::Allocate(_) | Work::Free(_) | Work::Conditional(_) => return Err(NotSupported),
                 _ => {}
             }
             twins.insert(node.handle, copy.push(state, node.handle));
@@ -134,9 +146,7 @@ impl Graph {
 }
 
 fn release_child(work: &Work) {
-    if let Work::Graph(child) = work {
-        child.destroy();
-    }
+    work.children().iter().for_each(|child| child.destroy());
 }
 
 impl Node {

@@ -2,6 +2,7 @@
 
 use super::{Advice, Mapping};
 use crate::prelude::*;
+use crate::sharing::Notice;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +22,10 @@ pub enum Kind {
     Graph,
     /// Virtual memory.
     Mapped,
+    /// Another process's.
+    Imported {
+        pooled: bool,
+    },
     /// A module's variables.
     Variables {
         managed: bool,
@@ -48,6 +53,8 @@ pub struct Allocation {
     pub synchronous_copies: AtomicBool,
     /// Empty until there is any.
     pub(super) advice: Mutex<Vec<Advice>>,
+    /// Once it has been exported. It goes before the memory does.
+    pub notice: Mutex<Option<Box<Notice>>>,
     backing: Held,
 }
 
@@ -75,6 +82,7 @@ impl Allocation {
             context,
             synchronous_copies: false.into(),
             advice: Mutex::default(),
+            notice: Mutex::default(),
             backing,
         }
     }

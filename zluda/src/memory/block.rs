@@ -39,6 +39,10 @@ impl Block {
         self.memory.address() + self.start as u64
     }
 
+    pub fn share(&self) -> Result<ze::IpcHandle> {
+        Ok(self.memory.share()?)
+    }
+
     pub fn size(&self) -> usize {
         self.size
     }

@@ -4,7 +4,7 @@ use super::{Allocation, Kind};
 use crate::handle::object;
 use crate::prelude::*;
 use std::collections::BTreeMap;
-use ze::Access;
+use ze::{Access, Sharing};
 
 /// What NVIDIA's GPUs have, and a multiple of what Intel's need.
 pub const GRANULARITY: usize = 2 << 20;
@@ -16,6 +16,7 @@ pub fn is_granular(size: usize) -> bool {
 pub struct Physical {
     pub handle: usize,
     pub device: &'static Device,
+    pub is_shareable: bool,
     size: usize,
     /// The application's. Mappings keep the memory too, but not its handle.
     references: Mutex<usize>,
@@ -24,15 +25,22 @@ pub struct Physical {
 object!(Physical, usize, InvalidValue);
 
 impl Physical {
-    pub fn create(device: &'static Device, size: usize) -> Result<Arc<Self>> {
+    pub fn create(device: &'static Device, size: usize, sharing: Sharing) -> Result<Arc<Self>> {
         valid(is_granular(size))?;
         ensure(
             GRANULARITY.is_multiple_of(ze::PhysicalMemory::page_size(&device.ze_context, &device.ze)?),
             NotSupported,
         )?;
-        let memory = ze::PhysicalMemory::new(&device.ze_context, &device.ze, size)?;
+        let memory = ze::PhysicalMemory::new(&device.ze_context, &device.ze, size, sharing)?;
         device.allocated_bytes.fetch_add(size as u64, Relaxed);
-        Ok(Self { handle: unique(), device, size, references: Mutex::new(1), memory }.register())
+        let is_shareable = sharing != Sharing::Private;
+        Ok(Self { handle: unique(), device, is_shareable, size, references: Mutex::new(1), memory }.register())
+    }
+
+    /// A file descriptor for the application to close.
+    pub fn export(&self) -> Result<i32> {
+        valid(self.is_shareable)?;
+        Ok(crate::os::duplicate(self.memory.descriptor()?)?)
     }
 
     pub fn retain(self: &Arc<Self>) {

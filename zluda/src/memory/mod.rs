@@ -6,6 +6,7 @@ pub mod array;
 mod block;
 pub mod mapping;
 mod pool;
+mod reference;
 mod staging;
 pub mod texture;
 
@@ -14,6 +15,7 @@ pub use allocation::{Allocation, Kind};
 pub use array::{Array, Format, MipmappedArray};
 pub use block::Block;
 pub use mapping::{Mapping, Physical};
-pub use pool::{Gauge, Pool, Pooled};
+pub use pool::{Gauge, Origin, Pool, Pooled};
+pub use reference::{Binding, Reference};
 pub use staging::Staging;
 pub use texture::Texture;

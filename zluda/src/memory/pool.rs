@@ -25,12 +25,21 @@ impl Gauge {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Default,
+    Created,
+    /// This and the next have a key that names the pool in every process.
+    Shareable(u64),
+    Imported(u64),
+}
+
 pub struct Pool {
     pub handle: CUmemoryPool,
     pub device: &'static Device,
     pub memory: ze::MemoryKind,
     pub limit: u64,
-    pub is_default: bool,
+    pub origin: Origin,
     pub state: Mutex<State>,
 }
 object!(Pool, CUmemoryPool, InvalidValue);
@@ -62,7 +71,7 @@ impl Spare {
 /// What stands behind an allocation from a pool.
 pub struct Pooled {
     pub pool: Arc<Pool>,
-    block: Arc<Block>,
+    pub block: Arc<Block>,
 }
 
 impl State {
@@ -77,8 +86,8 @@ impl State {
 }
 
 impl Pool {
-    pub fn create(device: &'static Device, memory: ze::MemoryKind, limit: u64, is_default: bool) -> Arc<Self> {
-        Self { handle: unique(), device, memory, limit, is_default, state: Mutex::default() }.register()
+    pub fn create(device: &'static Device, memory: ze::MemoryKind, limit: u64, origin: Origin) -> Arc<Self> {
+        Self { handle: unique(), device, memory, limit, origin, state: Mutex::default() }.register()
     }
 
     pub fn allocate(self: &Arc<Self>, size: usize, stream: &Stream) -> Result<u64> {

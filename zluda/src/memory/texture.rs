@@ -150,17 +150,35 @@ impl Texels {
 }
 
 impl Texture {
-    pub fn create(
+    pub fn new(
         context: Arc<Context>,
         resource: CUDA_RESOURCE_DESC,
         sampling: Option<CUDA_TEXTURE_DESC>,
         view: Option<CUDA_RESOURCE_VIEW_DESC>,
-    ) -> Result<Arc<Self>> {
+    ) -> Result<Self> {
         let mut texels = Texels::of(&resource)?;
         if let Some(view) = &view {
             valid(resource.resType <= CU_RESOURCE_TYPE_MIPMAPPED_ARRAY)?;
             texels = texels.seen_through(view)?;
         }
+        Self::over(texels, context, resource, sampling, view)
+    }
+
+    /// One texel of zero.
+    pub fn blank(context: Arc<Context>) -> Result<Self> {
+        let (format, block) = (Format::new(CU_AD_FORMAT_FLOAT, 4)?, context.device.initialised_block(16, &[])?);
+        let level = Level { address: block.address(), size: [1; 3], ..Default::default() };
+        let texels = Texels { format, levels: vec![level], faces: 1, axes: 1, owner: block };
+        Self::over(texels, context, Default::default(), None, None)
+    }
+
+    fn over(
+        texels: Texels,
+        context: Arc<Context>,
+        resource: CUDA_RESOURCE_DESC,
+        sampling: Option<CUDA_TEXTURE_DESC>,
+        view: Option<CUDA_RESOURCE_VIEW_DESC>,
+    ) -> Result<Self> {
         let raw = CUDA_TEXTURE_DESC { flags: CU_TRSF_READ_AS_INTEGER, ..Default::default() };
         let descriptor = texels.descriptor(&sampling.unwrap_or(raw), resource.resType == CU_RESOURCE_TYPE_LINEAR)?;
         // SAFETY: the descriptor is numbers with no padding between them.
@@ -168,6 +186,6 @@ impl Texture {
         let block = Block::new(context.device, ze::MemoryKind::Device, bytes.len())?;
         context.device.write(block.address(), &bytes)?;
         let handle = block.address() as usize;
-        Ok(Self { handle, context, resource, sampling, view, _descriptor: block, _texels: texels.owner }.register())
+        Ok(Self { handle, context, resource, sampling, view, _descriptor: block, _texels: texels.owner })
     }
 }

@@ -2,13 +2,17 @@
 
 #[cfg(unix)]
 mod unix;
+#[cfg(unix)]
+mod unix_sharing;
 #[cfg(windows)]
 mod windows;
+#[cfg(windows)]
+mod windows_sharing;
 
 #[cfg(unix)]
-pub use unix::*;
+pub use {unix::*, unix_sharing::*};
 #[cfg(windows)]
-pub use windows::*;
+pub use {windows::*, windows_sharing::*};
 
 use crate::prelude::*;
 

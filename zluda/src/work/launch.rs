@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 /// A kernel's parameters, packed. Nearly all fit without allocating.
 pub type Parameters = SmallVec<[u8; 256]>;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Shape {
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -28,6 +28,8 @@ pub struct Launch {
     pub parameters: Parameters,
     stack_bytes: u32,
     code: Arc<Compiled>,
+    /// What the module's references were bound to.
+    textures: Option<Held>,
 }
 
 fn describe<'a>(shape: &Shape, parameters: &'a [u8], stack_bytes: u32) -> ptx::Launch<'a> {
@@ -42,7 +44,7 @@ fn describe<'a>(shape: &Shape, parameters: &'a [u8], stack_bytes: u32) -> ptx::L
 }
 
 impl Launch {
-    pub fn new(function: Arc<Function>, shape: Shape, parameters: Parameters) -> Result<Self> {
+    pub fn new(function: Arc<Function>, shape: Shape, mut parameters: Parameters) -> Result<Self> {
         let (kernel, device) = (&function.kernel, function.context.device);
         let within = |sizes: [u32; 3], limits: [u32; 3]| (0..3).all(|axis| (1..=limits[axis]).contains(&sizes[axis]));
         valid(within(shape.grid, MAX_GRID) && within(shape.block, MAX_BLOCK))?;
@@ -58,9 +60,16 @@ impl Launch {
                 kernel.resident_blocks(threads, shape.dynamic_shared_bytes as usize)? * device.properties().cores;
             ensure(shape.grid.map(u64::from).iter().product::<u64>() <= resident.into(), CooperativeLaunchTooLarge)?;
         }
+        let mut textures = None;
+        if !function.references.is_empty() {
+            let bound = function.references.iter().map(|reference| reference.texture()).collect::<Result<Vec<_>>>()?;
+            parameters.resize(kernel.signature().references.start as usize, 0);
+            parameters.extend(bound.iter().flat_map(|texture| texture.handle.to_le_bytes()));
+            textures = Some(Arc::new(bound) as Held);
+        }
         let stack_bytes = function.context.limit(CU_LIMIT_STACK_SIZE)? as u32;
         let code = kernel.code_for(&describe(&shape, &parameters, stack_bytes))?;
-        Ok(Self { function, shape, parameters, stack_bytes, code })
+        Ok(Self { function, shape, parameters, stack_bytes, code, textures })
     }
 
     pub(super) fn append(self, queue: &mut Appender) -> Result {
@@ -77,6 +86,7 @@ impl Launch {
         if variant.needs(Buffer::Scratch) || variant.needs(Buffer::Parameters) {
             workspace = self.prepare_workspace(queue)?;
         }
+        self.textures.iter().for_each(|textures| queue.hold(textures.clone()));
         queue.hold(self.function.clone());
         let address = |buffer| match buffer {
             Buffer::Variables => self.function.variables.as_ref().map_or(0, |variables| variables.address),

@@ -36,6 +36,10 @@ impl MemoryOperation {
         Ok(Some(Self { word, bytes, value, condition: waits.then_some(fields.flags) }))
     }
 
+    pub(super) fn parameters(&self) -> impl PartialEq {
+        (self.word.at.address, self.bytes, self.value, self.condition)
+    }
+
     pub(super) fn execute(self, stream: &Stream) -> Result {
         let (device, health) = (stream.context.device, stream.context.health.clone());
         let Some(condition) = self.condition else {

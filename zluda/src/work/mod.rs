@@ -16,7 +16,7 @@ pub use queue::{Command, Queue};
 pub use stream::Stream;
 pub use transfer::{Copy, Fill, Side};
 
-use crate::graph::{Graph, GraphAllocation};
+use crate::graph::{Conditional, Graph, GraphAllocation};
 use crate::memory::Allocation;
 use crate::prelude::*;
 
@@ -33,6 +33,7 @@ pub enum Work {
     MemoryOperations(Vec<MemoryOperation>, Vec<CUstreamBatchMemOpParams>),
     Empty,
     Graph(Arc<Graph>),
+    Conditional(Conditional),
     Allocate(Arc<GraphAllocation>),
     Free(Arc<Allocation>),
 }
@@ -62,8 +63,38 @@ impl Work {
             Self::MemoryOperations(..) => CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
             Self::Empty => CU_GRAPH_NODE_TYPE_EMPTY,
             Self::Graph(_) => CU_GRAPH_NODE_TYPE_GRAPH,
+            Self::Conditional(_) => CU_GRAPH_NODE_TYPE_CONDITIONAL,
             Self::Allocate(_) => CU_GRAPH_NODE_TYPE_MEM_ALLOC,
             Self::Free(_) => CU_GRAPH_NODE_TYPE_MEM_FREE,
+        }
+    }
+
+    /// The graphs that a node with this work owns.
+    pub fn children(&self) -> &[Arc<Graph>] {
+        match self {
+            Self::Graph(child) => std::slice::from_ref(child),
+            Self::Conditional(conditional) => &conditional.bodies,
+            _ => &[],
+        }
+    }
+
+    /// Whether both were made from the same parameters.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let fill = |it: &Fill| (it.to.at, it.value, it.element_bytes, it.width, it.height);
+        match (self, other) {
+            (Self::Launch(a), Self::Launch(b)) => {
+                (a.function.handle, a.shape, &a.parameters) == (b.function.handle, b.shape, &b.parameters)
+            }
+            (Self::Copy(a, _), Self::Copy(b, _)) => (a.to.at, a.from.at, a.extent) == (b.to.at, b.from.at, b.extent),
+            (Self::Fill(a), Self::Fill(b)) => fill(a) == fill(b),
+            (Self::Host(a), Self::Host(b)) => (a.function as usize, a.data) == (b.function as usize, b.data),
+            (Self::Record(a), Self::Record(b)) | (Self::Wait(a), Self::Wait(b)) => Arc::ptr_eq(a, b),
+            (Self::MemoryOperations(a, _), Self::MemoryOperations(b, _)) => {
+                a.iter().map(MemoryOperation::parameters).eq(b.iter().map(MemoryOperation::parameters))
+            }
+            (Self::Allocate(a), Self::Allocate(b)) => Arc::ptr_eq(a, b),
+            (Self::Free(a), Self::Free(b)) => Arc::ptr_eq(a, b),
+            _ => false,
         }
     }
 

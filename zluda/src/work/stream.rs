@@ -1,6 +1,6 @@
 //! Streams, and the order that CUDA implies between the legacy stream and the blocking ones.
 
-use super::{Attributes, Command, Copy, Marker, Queue, Record, Work};
+use super::{Attributes, Command, Copy, Marker, Queue, Work};
 use crate::graph::GraphMemory;
 use crate::graph::capture::{self, Capture, Frontier};
 use crate::handle::object;
@@ -38,6 +38,22 @@ pub struct Stream {
     awaited_by_legacy: AtomicU64,
 }
 object!(Stream, CUstream, InvalidHandle);
+
+pub struct Aside(Arc<Stream>);
+
+impl std::ops::Deref for Aside {
+    type Target = Stream;
+
+    fn deref(&self) -> &Stream {
+        &self.0
+    }
+}
+
+impl Drop for Aside {
+    fn drop(&mut self) {
+        self.0.destroy();
+    }
+}
 
 /// Destroys a thread's default streams when it ends.
 struct ThreadStreams(usize);
@@ -198,17 +214,15 @@ impl Stream {
                 // A graph may hold the kernels of several contexts.
                 let context = launch.function.context.clone();
                 let after = context.health.check().and_then(|()| self.mark(false))?;
-                self.submit(Command::Wait(Self::aside(
-                    &context,
-                    [Command::Wait(after), Command::Launch(launch)],
-                    false,
-                )?))
+                let side = Self::aside(&context)?;
+                side.submit(Command::Wait(after)).and_then(|()| side.submit(Command::Launch(launch)))?;
+                self.submit(Command::Wait(side.mark(false)?))
             }
             Work::Launch(launch) => self.submit(Command::Launch(launch)),
             Work::Copy(copy, _) => self.copy(copy),
             Work::Fill(fill) => self.submit(Command::Fill(fill)),
             Work::Host(function) => self.call(move |status| status.into_iter().for_each(|()| function.call())),
-            Work::Record(event) => self.mark(event.timed).map(|marker| *event.record.lock() = Record::Marker(marker)),
+            Work::Record(event) => event.record_on(self),
             Work::Wait(event) => event.marker()?.map_or(Ok(()), |marker| self.submit(Command::Wait(marker))),
             Work::MemoryOperations(all, _) => all.into_iter().try_for_each(|operation| operation.execute(self)),
             Work::Allocate(allocation) => {
@@ -220,20 +234,13 @@ impl Stream {
                 allocation.backing().map_or(Ok(()), GraphMemory::free)
             }
             // An executable graph runs its children's nodes itself.
-            Work::Empty | Work::Graph(_) => Ok(()),
+            Work::Empty | Work::Graph(_) | Work::Conditional(_) => Ok(()),
         }
     }
 
-    /// Runs commands on a stream of their own, and marks their end.
-    pub fn aside(
-        context: &Arc<Context>,
-        commands: impl IntoIterator<Item = Command>,
-        timed: bool,
-    ) -> Result<Arc<Marker>> {
-        let stream = Self::new(context, Role::Internal, CU_STREAM_NON_BLOCKING, 0)?;
-        let end = commands.into_iter().try_for_each(|command| stream.submit(command)).and_then(|()| stream.mark(timed));
-        stream.destroy();
-        end
+    /// A stream for the driver's own work, which is in no order with the others.
+    pub fn aside(context: &Arc<Context>) -> Result<Aside> {
+        Self::new(context, Role::Internal, CU_STREAM_NON_BLOCKING, 0).map(Aside)
     }
 
     fn copy(&self, copy: Copy) -> Result {
