@@ -11,6 +11,7 @@ use std::{env, fmt, thread};
 use anyhow::Result;
 use conformance::supervisor::{self, Supervisor};
 use cuda_client::Context;
+use toolchain::validation;
 
 use crate::library::LIBRARY_VARIABLE;
 
@@ -92,7 +93,13 @@ pub struct Isolated {
 
 impl Default for Isolated {
     fn default() -> Self {
-        Self::through(|executable| Command::new(executable))
+        Self::through(|executable| {
+            let runner = env::var(validation::RUNNER).unwrap_or_default();
+            let mut words = runner.split_whitespace().map(Path::new).chain([executable]);
+            let mut command = Command::new(words.next().unwrap_or(executable));
+            command.args(words);
+            command
+        })
     }
 }
 
@@ -131,6 +138,7 @@ impl Isolated {
     pub fn run(self, body: impl FnOnce()) -> Outcome {
         let outcome = self.outcome(body);
         assert!(outcome.status.success(), "{outcome}");
+        validation::check_for_leaks(&outcome.stderr).unwrap();
         outcome
     }
 

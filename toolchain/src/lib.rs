@@ -4,6 +4,7 @@ pub mod cuda;
 pub mod intel_gpu;
 pub mod ocloc;
 pub mod spirv;
+pub mod validation;
 pub mod windows;
 pub mod workspace;
 

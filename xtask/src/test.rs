@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
+use std::process::Stdio;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
-use toolchain::workspace;
+use toolchain::{validation, workspace};
 
 use crate::{installed, modules, setup, wine};
 
@@ -70,6 +71,9 @@ pub fn all(options: &Options) -> Result<()> {
         if rules != target && options.filter.is_none() {
             stage(format!("{name}'s limits and old driver"), &|| run.tests(target, target, &["api::", "differential"]));
         }
+        if intel_gpu && target == Target::Cpu && options.filter.is_none() {
+            stage("the real loader's validation layer and leak checker".into(), &|| run.validated());
+        }
         stage(format!("spirv-val for {name}"), &|| modules::validate(&scratch.join(&name)));
         if intel_gpu && matches!(target, Target::Bmg | Target::Dg2) {
             let build = || modules::build(&scratch.join(&name), &name, options.long);
@@ -106,6 +110,19 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
+    fn validated(&self) -> Result<()> {
+        let (library, mut cargo) = (workspace::target().join("release/libcuda.so.1"), workspace::release("test"));
+        cargo.envs(validation::environment(&library)?).env_remove("ZLUDA_DEVICE");
+        cargo.env("ZLUDA_TEST_LIBRARY", library).env("CUDA_CACHE_PATH", self.scratch);
+        cargo.args(["--test=suite", "--quiet", "--", "api::", "kernels::", "conformance"]);
+        // These have a loader of their own, or run programs that use the machine's C library.
+        let output = cargo.args(["--skip=intel_gpu", "--skip=cudart"]).stdout(Stdio::inherit()).output()?;
+        let report = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "{report}");
+        ensure!(report.contains("zeModuleCreate"), "the tests did not go through the loader:\n{report}");
+        validation::check_for_leaks(&report)
+    }
+
     /// Runs the code for `target` on a CPU driver that enforces the `rules` of a device.
     fn tests(&self, target: Target, rules: Target, filters: &[impl AsRef<OsStr>]) -> Result<()> {
         let (library, spirv) = (workspace::target().join("release/libcuda.so.1"), self.scratch.join(target.name()));

@@ -107,6 +107,12 @@ impl Device {
         }
     }
 
+    pub fn free_spares(&self) {
+        self.own_queue.lock().take();
+        self.spare_events.lock().clear();
+        self.staging.free_spares();
+    }
+
     /// Runs one command apart from all streams, and waits for it.
     pub fn run(&'static self, command: Command) -> Result {
         let mut slot = self.own_queue.lock();

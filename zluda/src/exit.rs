@@ -37,6 +37,10 @@ extern "C" fn wind_down() {
     while (CALLS.load(SeqCst) > 0 || !contexts.iter().all(has_drained)) && start.elapsed() < GRACE {
         std::thread::sleep(Duration::from_micros(200));
     }
+    if crate::settings::settings().checks_leaks && start.elapsed() < GRACE {
+        drop(contexts);
+        crate::teardown::free_everything(start + GRACE);
+    }
 }
 
 /// A call in progress.

@@ -19,6 +19,7 @@ mod nvml;
 mod os;
 mod settings;
 mod sharing;
+mod teardown;
 mod work;
 
 /// What nearly every module needs.

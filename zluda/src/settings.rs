@@ -13,6 +13,7 @@ pub struct Settings {
     pub visible_devices: Option<String>,
     pub launch_blocking: bool,
     pub eager_loading: bool,
+    pub checks_leaks: bool,
     pub cache_folder: Option<PathBuf>,
     pub cache_bytes: u64,
 }
@@ -27,6 +28,7 @@ pub fn settings() -> &'static Settings {
         visible_devices: std::env::var("CUDA_VISIBLE_DEVICES").ok(),
         launch_blocking: switch("CUDA_LAUNCH_BLOCKING"),
         eager_loading: std::env::var("CUDA_MODULE_LOADING").is_ok_and(|mode| mode.eq_ignore_ascii_case("eager")),
+        checks_leaks: switch("ZEL_ENABLE_BASIC_LEAK_CHECKER"),
         cache_folder: zluda_paths::kernel_cache().filter(|_| !switch("CUDA_CACHE_DISABLE")),
         cache_bytes: read("CUDA_CACHE_MAXSIZE", "a number of bytes", |bytes| bytes.parse().ok()).unwrap_or(1 << 30),
     });

@@ -32,7 +32,7 @@ fn allocations_have_bounds() {
         let free = || get!(cuMemGetInfo_v2(_, unused()));
         let (before, _): (usize, u64) = (free(), get!(cuMemAlloc_v2(_, 64 << 20)));
         // On a GPU, other processes allocate too.
-        expect!(tests::on_nvidia() || before - free() == 64 << 20, true);
+        expect!(tests::on_nvidia() || (before - free()) >> 20 == 64, true);
     });
 }
 

@@ -70,7 +70,8 @@ fn every_entry_point_is_exported_and_found() {
 fn a_missing_function_says_its_name_once() {
     if ours() {
         let outcome = fresh(|| (0..2).for_each(|_| statuses!(cuGLInit() => CUDA_ERROR_NOT_SUPPORTED)));
-        assert_eq!(outcome.stderr, "zluda: cuGLInit is not implemented\n");
+        let ours: Vec<_> = outcome.stderr.lines().filter(|line| line.starts_with("zluda")).collect();
+        assert_eq!(ours, ["zluda: cuGLInit is not implemented"]);
     }
 }
 

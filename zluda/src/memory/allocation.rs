@@ -146,9 +146,8 @@ impl Allocation {
         all.remove(&address).ok_or(InvalidValue)
     }
 
-    pub fn remove_all_of(context: CUcontext) {
-        let removed: Vec<_> = ALLOCATIONS.write().extract_if(.., |_, found| found.context == context).collect();
-        drop(removed);
+    pub fn remove_all_of(context: CUcontext) -> Vec<Arc<Self>> {
+        ALLOCATIONS.write().extract_if(.., |_, found| found.context == context).map(|(_, found)| found).collect()
     }
 
     /// Waits for the work that could be using the memory. Kernels do not say what they touch, so that is all work.

@@ -39,8 +39,9 @@ impl Block {
         self.memory.address() + self.start as u64
     }
 
-    pub fn share(&self) -> Result<ze::IpcHandle> {
-        Ok(self.memory.share()?)
+    /// What another process opens, and where the block starts in that.
+    pub fn share(&self) -> Result<(ze::IpcHandle, usize)> {
+        Ok((self.memory.share()?, self.start))
     }
 
     pub fn size(&self) -> usize {

@@ -85,6 +85,10 @@ pub fn unreserve(address: u64, size: usize) -> Result {
     Ok(())
 }
 
+pub fn unreserve_all() {
+    RESERVATIONS.lock().clear();
+}
+
 /// What stands behind a mapped range.
 pub struct Mapping {
     pub physical: Arc<Physical>,

@@ -41,6 +41,11 @@ impl Staging {
         Ok(Staged { block, owner: self })
     }
 
+    pub fn free_spares(&self) {
+        let buffers = &mut *self.0.lock();
+        buffers.spare.drain(..).for_each(|block| buffers.total_bytes -= block.size());
+    }
+
     pub fn has_room(&self, size: usize) -> bool {
         let buffers = self.0.lock();
         let fits = |used: usize| used + size.min(BUDGET_BYTES + 1).next_power_of_two() <= BUDGET_BYTES;

@@ -10,6 +10,7 @@ use std::sync::Weak;
 #[derive(Clone, Copy)]
 #[repr(C)]
 struct Description {
+    start: usize,
     size: usize,
     /// The key of the pool that the memory is from, or zero.
     pool: u64,
@@ -22,9 +23,9 @@ pub fn export(allocation: &Allocation, block: &Block, pool: u64) -> Result<Ticke
     ensure(allocation.device.properties().shares_memory, NotSupported)?;
     let mut exported = allocation.notice.lock();
     if exported.is_none() {
-        let (notice, handle) = (Notice::new(Subject::Memory)?, block.share()?);
+        let (notice, (handle, start)) = (Notice::new(Subject::Memory)?, block.share()?);
         // SAFETY: a description is numbers with no padding between them.
-        let words: Words = unsafe { std::mem::transmute(Description { size: allocation.size, pool, handle }) };
+        let words: Words = unsafe { std::mem::transmute(Description { start, size: allocation.size, pool, handle }) };
         notice.words().iter().zip(words).for_each(|(place, word)| place.store(word, Release));
         *exported = Some(Box::new(notice));
     }
@@ -58,7 +59,7 @@ impl Imported {
             log::warn!("{error}");
             MapFailed
         })?;
-        let (address, kind) = (memory.address(), Kind::Imported { pooled: pool != 0 });
+        let (address, kind) = (memory.address() + description.start as u64, Kind::Imported { pooled: pool != 0 });
         let backing = Arc::new(Self { _memory: memory, key: notice.key, count: Mutex::new(1) });
         let allocation = Allocation::new(address, description.size, kind, device, context, backing).add()?;
         if pool == 0 {
