@@ -124,7 +124,7 @@ impl Device {
             system_memory_access: access.sharedSystemAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_RW != 0,
             cooperative_launch: groups[group].flags & ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS != 0
                 && !one_group_only,
-            // Earlier GPU drivers cannot export physical memory, and their IPC handles are bare file descriptors.
+            // Earlier GPU drivers cannot export physical memory.
             shares_memory: cfg!(unix) && (general.type_ == ZE_DEVICE_TYPE_CPU || driver.api_version >= 15),
             ticks_per_second: general.timerResolution.max(1),
             timestamp_bits: general.timestampValidBits,

@@ -68,15 +68,7 @@ impl Memory {
     /// What another process needs for [`ForeignMemory::open`]. It is good until the memory is freed.
     pub fn share(&self) -> Result<IpcHandle> {
         // SAFETY: the memory is live.
-        let handle: IpcHandle =
-            unsafe { get!(self.context.api, zeMemGetIpcHandle(self.context.handle, self.address as _)) }?;
-        // Intel's start with a file descriptor and an offset. Unless the process follows, another would open a file of
-        // its own. The driver leaves the process out where it sees no way to pass descriptors.
-        let ours = std::process::id().to_le_bytes().map(|byte| byte as c_char);
-        let names_us = handle.data[16..].windows(ours.len()).any(|bytes| bytes == ours);
-        names_us
-            .then_some(handle)
-            .ok_or(Error { function: "zeMemGetIpcHandle", code: ZE_RESULT_ERROR_UNSUPPORTED_FEATURE })
+        unsafe { get!(self.context.api, zeMemGetIpcHandle(self.context.handle, self.address as _)) }.map(IpcHandle)
     }
 }
 
@@ -87,7 +79,23 @@ impl Drop for Memory {
     }
 }
 
-pub type IpcHandle = ze_ipc_mem_handle_t;
+/// Intel's start with a file descriptor and an offset. From Xe2 on, the process follows.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct IpcHandle(ze_ipc_mem_handle_t);
+
+impl IpcHandle {
+    /// The descriptor of the `exporter` that has to be replaced with one of ours, if the driver will not do that.
+    pub fn bare_descriptor(&self, exporter: u32) -> Option<i32> {
+        let bytes = self.0.data.map(|byte| byte as u8);
+        let is_bare = bytes[16..].windows(size_of::<u32>()).all(|word| word != exporter.to_le_bytes());
+        is_bare.then(|| i32::from_le_bytes(bytes.as_chunks().0[0]))
+    }
+
+    pub fn set_descriptor(&mut self, descriptor: i32) {
+        self.0.data.as_chunks_mut().0[0] = descriptor.to_le_bytes().map(|byte| byte as c_char);
+    }
+}
 
 /// Another process's memory.
 pub struct ForeignMemory {
@@ -99,7 +107,7 @@ impl ForeignMemory {
     pub fn open(context: &Arc<Context>, device: &Device, handle: IpcHandle) -> Result<Self> {
         // SAFETY: the handles are live.
         let pointer =
-            unsafe { get!(context.api, zeMemOpenIpcHandle(context.handle, device.handle, handle, 0), null_mut()) }?;
+            unsafe { get!(context.api, zeMemOpenIpcHandle(context.handle, device.handle, handle.0, 0), null_mut()) }?;
         Ok(Self { context: context.clone(), address: pointer as u64 })
     }
 

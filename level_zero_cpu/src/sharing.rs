@@ -26,7 +26,9 @@ static OPENED: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
 struct Handle {
     descriptor: u64,
     offset: usize,
+    /// Zero where the imitated GPU leaves it to the caller to pass the descriptor.
     process: u64,
+
     size: usize,
 }
 
@@ -39,7 +41,8 @@ pub unsafe fn zeMemGetIpcHandle(
         let _no_commands = MOVING.write();
         strict::with_device_memory(|| shared_place(pointer as usize, true))
     })?;
-    let handle = Handle { descriptor: descriptor as u64, offset, process: std::process::id().into(), size };
+    let process = if strict::gpu().is_some_and(|gpu| gpu.generation.0 < 20) { 0 } else { std::process::id().into() };
+    let handle = Handle { descriptor: descriptor as u64, offset, process, size };
     unsafe { put(out, Default::default()).map(|()| out.cast::<Handle>().write_unaligned(handle)) }
 }
 
@@ -51,7 +54,7 @@ pub unsafe fn zeMemOpenIpcHandle(
     out: *mut *mut c_void,
 ) -> Result {
     let Handle { descriptor, offset, process, size } = unsafe { (&raw const handle).cast::<Handle>().read_unaligned() };
-    let within = offset % PAGE;
+    let (within, process) = (offset % PAGE, if process == 0 { std::process::id().into() } else { process });
     let start = os::Pages::of_process(process, descriptor).and_then(|pages| pages.view(within + size, offset - within));
     let address = start.ok_or(ZE_RESULT_ERROR_INVALID_ARGUMENT)? + within;
     OPENED.lock().insert(address, size);

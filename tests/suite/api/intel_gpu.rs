@@ -67,6 +67,14 @@ fn exercise() {
     expect!(launch(function(module, "share"), [ONE, [64, 1, 1]], 40000, DEFAULT, &[&device]), CUDA_SUCCESS);
     expect!(launch(function(module, "step"), [ONE, ONE], 0, DEFAULT, &[]), CUDA_SUCCESS);
     expect!(launches::sum(launches::summing_kernel(1000), device, 1000, 1), CUDA_SUCCESS);
+    if attribute(CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED) == 1 {
+        let memory = sharing::physical_memory(sharing::DESCRIPTOR);
+        ok! {
+            cuIpcGetMemHandle(unused(), device),
+            cuMemExportToShareableHandle(pointer(&mut 0), memory, sharing::DESCRIPTOR, 0),
+            cuMemRelease(memory),
+        }
+    }
     if attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) == 1 {
         let meet = function(module, "meet");
         let blocks = get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, meet, 256, 0))

@@ -3,7 +3,8 @@
 use super::*;
 use std::process::Child;
 
-const DESCRIPTOR: CUmemAllocationHandleType = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+const SIZE: usize = 2 << 20;
+pub const DESCRIPTOR: CUmemAllocationHandleType = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
 
 /// Runs `exporter`, which can start a [`Peer`], and in that one's process `importer`.
 fn pair<T: Copy>(exporter: impl FnOnce(&dyn Fn(T) -> Peer), importer: impl FnOnce(T)) {
@@ -32,6 +33,12 @@ fn inheritable(descriptor: i32) -> usize {
     // SAFETY: it only changes the descriptor's flags.
     assert_eq!(unsafe { libc::fcntl(descriptor, libc::F_SETFD, 0) }, 0);
     descriptor as usize
+}
+
+pub fn physical_memory(handle_types: CUmemAllocationHandleType) -> u64 {
+    let mut properties = CUmemAllocationProp { requestedHandleTypes: handle_types, ..Default::default() };
+    (properties.type_, properties.location) = (CU_MEM_ALLOCATION_TYPE_PINNED, pools::device_location());
+    get!(cuMemCreate(_, SIZE, &properties, 0))
 }
 
 fn open(handle: CUipcMemHandle) -> u64 {
@@ -108,7 +115,6 @@ fn events_order_the_work_of_two_processes() {
 
 #[test]
 fn physical_memory_passes_as_a_file_descriptor() {
-    const SIZE: usize = 2 << 20;
     let map = |memory| {
         let address: u64 = get!(cuMemAddressReserve(_, SIZE, 0, 0, 0));
         let access = CUmemAccessDesc { location: pools::device_location(), flags: CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
@@ -117,11 +123,7 @@ fn physical_memory_passes_as_a_file_descriptor() {
     };
     let exporter = |start: &dyn Fn(usize) -> Peer| {
         expect!(attribute(CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED), 1);
-        let location = pools::device_location();
-        let private = CUmemAllocationProp { type_: CU_MEM_ALLOCATION_TYPE_PINNED, location, ..Default::default() };
-        let [private, memory]: [u64; 2] =
-            [private, CUmemAllocationProp { requestedHandleTypes: DESCRIPTOR, ..private }]
-                .map(|properties| get!(cuMemCreate(_, SIZE, &properties, 0)));
+        let [private, memory] = [CU_MEM_HANDLE_TYPE_NONE, DESCRIPTOR].map(physical_memory);
         let (address, mut descriptor) = (map(memory), -1);
         statuses! {
             cuMemExportToShareableHandle(pointer(&mut descriptor), private, DESCRIPTOR, 0) => CUDA_ERROR_INVALID_VALUE,

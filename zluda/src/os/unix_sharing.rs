@@ -34,6 +34,16 @@ pub fn duplicate(descriptor: i32) -> io::Result<i32> {
     copy_of(descriptor).map(File::into_raw_fd)
 }
 
+/// Runs `work` with a copy of another process's descriptor. It takes the permission to trace that process.
+pub fn with_descriptor_of<T>(process: u32, descriptor: i32, work: impl FnOnce(i32) -> T) -> io::Result<T> {
+    // SAFETY: any numbers may be tried.
+    let copy = unsafe {
+        let process = owned(libc::syscall(libc::SYS_pidfd_open, process, 0) as i32)?;
+        owned(libc::syscall(libc::SYS_pidfd_getfd, process.as_raw_fd(), descriptor, 0) as i32)?
+    };
+    Ok(work(copy.as_raw_fd()))
+}
+
 pub fn size_behind(descriptor: i32) -> io::Result<u64> {
     copy_of(descriptor)?.seek(SeekFrom::End(0))
 }

@@ -7,6 +7,10 @@ pub fn duplicate(_descriptor: i32) -> io::Result<i32> {
     Err(Unsupported.into())
 }
 
+pub fn with_descriptor_of<T>(_process: u32, _descriptor: i32, _work: impl FnOnce(i32) -> T) -> io::Result<T> {
+    Err(Unsupported.into())
+}
+
 pub fn size_behind(_descriptor: i32) -> io::Result<u64> {
     Err(Unsupported.into())
 }

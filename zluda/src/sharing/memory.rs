@@ -4,6 +4,7 @@ use super::{Notice, Subject, Ticket};
 use crate::memory::{Allocation, Block, Kind};
 use crate::prelude::*;
 use std::collections::BTreeMap;
+use std::io;
 use std::sync::Weak;
 
 /// What a notice says.
@@ -43,6 +44,15 @@ pub struct Imported {
 /// Those that can be opened again, by the key of their notice and by context.
 static OPEN: Mutex<BTreeMap<(u64, usize), Weak<Allocation>>> = Mutex::new(BTreeMap::new());
 
+fn map(device: &Device, mut handle: ze::IpcHandle, exporter: u32) -> io::Result<ze::ForeignMemory> {
+    let open = |handle| ze::ForeignMemory::open(&device.ze_context, &device.ze, handle).map_err(io::Error::other);
+    let Some(theirs) = handle.bare_descriptor(exporter) else { return open(handle) };
+    crate::os::with_descriptor_of(exporter, theirs, |ours| {
+        handle.set_descriptor(ours);
+        open(handle)
+    })?
+}
+
 impl Imported {
     /// Memory from a pool, whose key is not zero, belongs to no context.
     pub fn open(ticket: &Ticket, pool: u64, device: &'static Device, context: CUcontext) -> Result<u64> {
@@ -55,8 +65,8 @@ impl Imported {
             *known.backing::<Self>().ok_or(InvalidValue)?.count.lock() += 1;
             return Ok(known.address);
         }
-        let memory = ze::ForeignMemory::open(&device.ze_context, &device.ze, description.handle).map_err(|error| {
-            log::warn!("{error}");
+        let memory = map(device, description.handle, notice.page.name[0] as u32).map_err(|error| {
+            log::error!("cannot open another process's memory: {error}");
             MapFailed
         })?;
         let (address, kind) = (memory.address() + description.start as u64, Kind::Imported { pooled: pool != 0 });
