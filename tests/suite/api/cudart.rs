@@ -50,3 +50,10 @@ runtimes! {
     shared_13: toolkit, "lib/libcudart.so.13";
     static_13: toolkit, "lib/libcudart_static.a";
 }
+
+/// No wheel holds the static runtimes of 11.8 and 12.0. `docs/driver-api.md` says where they are.
+#[test]
+#[ignore = "needs ZLUDA_TEST_CUDART"]
+fn another_runtime() {
+    runs_on(std::env::var_os("ZLUDA_TEST_CUDART").expect("the path of a cudart in ZLUDA_TEST_CUDART").as_ref());
+}

@@ -94,6 +94,23 @@ fn kernels_reach_host_memory() {
 }
 
 #[test]
+fn kernels_follow_pointers_that_are_stored_in_memory() {
+    const FOLLOW: &str = ".entry follow(.param .align 8 .b8 holder[16]) {
+        .reg .b64 %p;
+        ld.param.u64 %p, [holder+8]; ld.u64 %p, [%p]; red.add.u32 [%p], 5;
+    }";
+    fresh(|| {
+        let follow = function(load(&format!("{HEADER}{FOLLOW}")), "follow");
+        let pinned: *mut c_void = get!(cuMemAllocHost_v2(_, 4));
+        for target in [zeroed(4), pinned as u64, get!(cuMemAllocManaged(_, 4, CU_MEM_ATTACH_GLOBAL))] {
+            ok!(cuMemsetD32_v2(target, 1, 1));
+            expect!(launch(follow, [ONE, ONE], 0, DEFAULT, &[&[0, upload(&target.to_le_bytes())]]), CUDA_SUCCESS);
+            expect!(word(target), 6);
+        }
+    });
+}
+
+#[test]
 fn advice_is_kept_by_page() {
     fresh(|| {
         const PART: usize = 1 << 16;

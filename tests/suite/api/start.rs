@@ -212,3 +212,22 @@ fn absent_features_get_nvidias_answers() {
         }
     });
 }
+
+#[test]
+fn an_unknown_export_table_is_logged_by_its_identifier() {
+    if ours() {
+        let outcome = started(Isolated::default().env("ZLUDA_LOG", "debug"), || {
+            statuses!(cuGetExportTable(unused(), &CUuuid { bytes: [0x5a; 16] }) => CUDA_ERROR_INVALID_VALUE);
+        });
+        assert!(outcome.stderr.contains(&"5a".repeat(16)), "{outcome}");
+    }
+}
+
+#[test]
+fn the_library_has_no_unresolved_symbol() {
+    cold(Isolated::default(), || {
+        // SAFETY: the path is that of a CUDA driver.
+        let library = unsafe { libc::dlopen(text(tests::library().to_str().unwrap()).as_ptr(), libc::RTLD_NOW) };
+        expect!(library.is_null(), false);
+    });
+}
