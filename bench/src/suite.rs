@@ -49,9 +49,10 @@ pub fn tiny() -> Workload {
     Workload { name: "saxpy", kind: "tiny", is_held_out: false, grid: [1, 1], block: [32, 1], check: Floats, arguments }
 }
 
+/// Several blocks and a loop, so the CPU device cannot tell that one thread is enough.
 pub fn tiny_loop() -> Workload {
-    let arguments = vec![zeros(128), floats(128, 0.0..1.0), floats(128, 0.0..1.0), float(3.0), int(128)];
-    Workload { name: "triad", arguments, ..tiny() }
+    let arguments = vec![zeros(256), floats(256, 0.0..1.0), floats(256, 0.0..1.0), float(3.0), int(256)];
+    Workload { name: "triad", grid: [4, 1], arguments, ..tiny() }
 }
 
 fn product(n: u32) -> Vec<Argument> {
