@@ -27,10 +27,19 @@ pub fn length<'a>(prefix: impl Fn(usize) -> &'a [u8]) -> Result<usize, Error> {
 pub fn cubin_ptx(cubin: &[u8]) -> Result<Vec<String>, Error> {
     let file = object::File::parse(cubin).map_err(malformed)?;
     let sections = file.sections().filter(|s| s.name().is_ok_and(|name| name.starts_with(".nv_debug_ptx_txt")));
-    join(sections.map(|section| {
-        let lines = section.data().map_err(malformed)?;
-        Ok(vec![text(lines.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect())?])
-    }))
+    join(sections.map(|section| texts_in_section(section.data().map_err(malformed)?)))
+}
+
+/// Lines end in NUL. The linker runs together the sections of inputs that are alike, so there may be several texts.
+fn texts_in_section(lines: &[u8]) -> Result<Vec<String>, Error> {
+    let mut all = text(lines.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect())?;
+    let (mut texts, first) = (Vec::new(), all.find(".version").unwrap_or(0));
+    while let Some(start) = all.rfind("\n.version").filter(|&start| start > first) {
+        texts.push(all.split_off(start + 1));
+    }
+    texts.push(all);
+    texts.reverse();
+    Ok(texts)
 }
 
 /// Every module with PTX in an executable, a shared library, an object file or an archive of object files.
@@ -68,4 +77,13 @@ fn add_modules(bytes: &[u8], architecture: u32, modules: &mut Vec<Vec<String>>) 
         modules.extend(found);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_section_may_hold_several_texts() {
+        let texts = super::texts_in_section(b"\0\0.version 8.8\0a\0\0.version 8.8\0b\0").unwrap();
+        assert_eq!(texts, ["\n\n.version 8.8\na\n\n", ".version 8.8\nb\n"]);
+    }
 }
