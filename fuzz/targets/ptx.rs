@@ -20,9 +20,9 @@ fn compile(text: &str) -> Result<(), Error> {
         let launch = Launch {
             grid: [4, 1, 1],
             block: [128, 1, 1],
-            dynamic_shared_bytes: 0,
+            
             parameters: &parameters,
-            stack_bytes: 1024, is_buffer: |_| true,
+            is_buffer: |_| true, ..Launch::default()
         };
         assert!(module.compile(index, &target, &launch, specialisation)?.accepts(&launch));
     }

@@ -1,5 +1,6 @@
 //! A compiled kernel, and how a CUDA launch becomes a dispatch of it.
 
+use crate::abi::texture::Format;
 use crate::passes::Mapping;
 
 /// One CUDA launch. The caller has checked it against the device's and the kernel's limits.
@@ -15,16 +16,37 @@ pub struct Launch<'a> {
     /// Whether an address is the start of an allocation of at most [`LARGEST_BUFFER`] bytes, and no pointer into
     /// another allocation is likely to be moved there.
     pub is_buffer: fn(u64) -> bool,
+    /// The format of the texture or surface object with this handle, if there is one and the variant may depend on it.
+    pub texture_format: fn(u64) -> Option<Format>,
 }
 
 /// Offsets into a buffer leave room in an `i32` for an immediate.
 pub const LARGEST_BUFFER: usize = 2046 << 20;
+
+impl Default for Launch<'_> {
+    /// One thread, with no parameters and CUDA's usual stack limit.
+    fn default() -> Self {
+        Self {
+            grid: [1; 3],
+            block: [1; 3],
+            dynamic_shared_bytes: 0,
+            parameters: &[],
+            stack_bytes: 1024,
+            is_buffer: |_| false,
+            texture_format: |_| None,
+        }
+    }
+}
 
 impl Launch<'_> {
     fn parameter(&self, offset: u32, size: u8) -> u64 {
         let mut bytes = [0; 8];
         bytes[..size.into()].copy_from_slice(&self.parameters[offset as usize..][..size.into()]);
         u64::from_le_bytes(bytes)
+    }
+
+    pub(crate) fn passes_texture(&self, offset: u32) -> Option<Format> {
+        (self.texture_format)(self.parameter(offset, 8))
     }
 
     pub(crate) fn passes_buffer(&self, offset: u32) -> bool {
@@ -111,6 +133,8 @@ pub struct Variant {
     pub(crate) mapping: Mapping,
     /// The parameters that addresses come from, by offset, and whether each must be a buffer.
     pub(crate) pointers: Vec<(u32, bool)>,
+    /// The parameters that must be textures of a format, by offset.
+    pub(crate) textures: Vec<(u32, Format)>,
     /// Where dynamic shared memory starts.
     pub(crate) shared_bytes: u32,
     /// The stack limit that the code was built for, if it has a stack.
@@ -123,6 +147,7 @@ impl Variant {
         self.mapping.accepts(launch)
             && self.stack_bytes.is_none_or(|bytes| bytes == launch.stack_bytes)
             && self.suits_pointers(launch)
+            && self.textures.iter().all(|&(offset, format)| launch.passes_texture(offset) == Some(format))
     }
 
     /// A launch that passes nothing but buffers waits for the variant that makes the most of that.

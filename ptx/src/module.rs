@@ -48,8 +48,7 @@ pub struct Resources {
 /// Loading checks the syntax, names and operand counts of everything, and the operands' types in kernels of up to this
 /// many instructions in all. In a larger module those wait until the kernel is used.
 const EAGERLY_CHECKED_INSTRUCTIONS: usize = 4096;
-/// CUDA's default.
-const USUAL_STACK_BYTES: u32 = 1024;
+
 const REGISTERS_PER_BLOCK: u32 = 65536;
 
 /// One or more PTX texts, checked and linked.
@@ -115,7 +114,7 @@ impl Module {
     pub fn resources(&self, kernel: usize) -> Result<Resources> {
         let (id, resources) = &self.kernels[kernel];
         let measure = || {
-            let function = self.lower(kernel, &Target::XE2, USUAL_STACK_BYTES)?;
+            let function = self.lower(kernel, &Target::XE2, Launch::default().stack_bytes)?;
             let declared = self.program.function(*id);
             let declared_local = declared
                 .iter()
@@ -161,6 +160,7 @@ impl Module {
                 flushes_subnormals: function.flushes_subnormals,
                 mapping,
                 pointers: function.pointers,
+                textures: function.textures,
                 shared_bytes,
                 stack_bytes,
             })

@@ -6,21 +6,16 @@ use ptx::{Launch, Module, Specialisation, Target};
 fn ir(target: &str, body: &str) -> String {
     let text = format!(
         ".version 8.0\n.target sm_80\n.address_size 64\n.shared .align 4 .b8 tile[1024];
+        .extern .func (.reg .b32 count) vprintf(.reg .b64 format, .reg .b64 arguments);
         .entry k(.param .u64 data, .param .u32 count) {{
-            .reg .b32 %t, %n, %r<4>; .reg .b64 %data, %at, %a<2>; .reg .pred %p;
+            .reg .b32 %t, %n, %r<4>; .reg .b64 %data, %at, %a<2>; .reg .pred %p; .local .align 4 .b8 arguments[4];
             ld.param.u64 %data, [data]; ld.param.u32 %n, [count];
             mov.u32 %t, %tid.x; mad.wide.s32 %at, %t, 4, %data;
             {body}
         }}"
     );
-    let launch = Launch {
-        grid: [4, 1, 1],
-        block: [256, 1, 1],
-        dynamic_shared_bytes: 0,
-        parameters: &[0; 12],
-        stack_bytes: 1024,
-        is_buffer: |_| true,
-    };
+    let launch =
+        Launch { grid: [4, 1, 1], block: [256, 1, 1], parameters: &[0; 12], is_buffer: |_| true, ..Launch::default() };
     let target = Target::named(target).unwrap();
     Module::parse(text).unwrap().print_ir(0, &target, &launch, Specialisation::Tuned).unwrap()
 }
@@ -48,7 +43,10 @@ fn ordinary_synchronisation_needs_no_scheduler() {
     let by_signed_warp_number = "mov.u32 %r0, %ctaid.x; mad.lo.s32 %r0, %r0, 256, %t; div.s32 %r0, %r0, 32;
         setp.lt.s32 %p, %r0, %n; @%p bra LOW; vote.sync.ballot.b32 %r0, %p, -1; bra JOIN;
         LOW: vote.sync.ballot.b32 %r0, !%p, -1; JOIN: st.global.u32 [%at], %r0;";
-    for body in [by_signed_warp_number, refill, early_exit, lock_free_update, shuffles_by_warp, wait_for_same_lane] {
+    let print = "st.local.u32 [arguments], %t; cvta.local.u64 %a0, arguments; call (%r0), vprintf, (%data, %a0);";
+    for body in
+        [print, by_signed_warp_number, refill, early_exit, lock_free_update, shuffles_by_warp, wait_for_same_lane]
+    {
         assert!(!is_scheduled(body), "{body}");
     }
 }

@@ -15,14 +15,8 @@ fn module(body: &str) -> String {
 }
 
 fn compile(text: &str) -> Result<Vec<u32>, Error> {
-    let launch = Launch {
-        grid: [1; 3],
-        block: [64, 1, 1],
-        dynamic_shared_bytes: 0,
-        parameters: &[0; 8],
-        stack_bytes: 1024,
-        is_buffer: |_| true,
-    };
+    let launch =
+        Launch { grid: [1; 3], block: [64, 1, 1], parameters: &[0; 8], is_buffer: |_| true, ..Launch::default() };
     let target = Target::named("bmg").unwrap();
     Ok(Module::parse(text.into())?.compile(0, &target, &launch, Specialisation::Tuned)?.spirv)
 }

@@ -95,10 +95,10 @@ impl TypicalLaunch {
         Launch {
             grid: self.grid,
             block: self.block,
-            dynamic_shared_bytes: 0,
+
             parameters: &self.parameters,
-            stack_bytes: 1024,
             is_buffer: |_| true,
+            ..Launch::default()
         }
     }
 }

@@ -49,6 +49,9 @@ pub struct Level {
     pub size: [u32; 3],
 }
 
+/// The words of a [`Descriptor`] up to its border colour. They never change.
+pub type Format = [u32; std::mem::offset_of!(Descriptor, border_colour) / 4];
+
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Descriptor {

@@ -12,11 +12,14 @@ use crate::analysis::Vectors;
 use crate::error::{Result, internal};
 use crate::ir::*;
 use crate::passes::Mapping;
-use crate::{Argument, Target};
+use crate::{Argument, Target, WorkItems};
 use cranelift_entity::SecondaryMap;
 use rspirv::dr::Operand::IdRef;
 use rspirv::spirv::{self, BuiltIn, Capability, ExecutionMode, Op as Spirv, Word};
 use writer::{Kind, Writer};
+
+/// `uint4`, as a vector type hint.
+const FOUR_WORDS: u32 = 4 << 16 | 2;
 
 pub struct Emitted {
     pub spirv: Vec<u32>,
@@ -62,6 +65,12 @@ pub fn emit(function: &Function, target: &Target, mapping: &Mapping, name: &str)
     module.execution_mode(entry, ExecutionMode::ContractionOff, []);
     if mapping.threads().is_some() {
         module.execution_mode(entry, ExecutionMode::LocalSize, mapping.group_size([1; 3]));
+    }
+    // This keeps the CPU runtime's own vectoriser away. It takes minutes over code that is vectors already, and crashes
+    // on some that is meant for a GPU.
+    let is_modelled = !target.is_native && target.work_items == WorkItems::Lanes;
+    if mapping.is_vectorised || (is_modelled && mapping.sub_group_size.is_none()) {
+        module.execution_mode(entry, ExecutionMode::VecTypeHint, [FOUR_WORDS]);
     }
     if let Some(size) = mapping.sub_group_size {
         module.execution_mode(entry, ExecutionMode::SubgroupSize, [size]);

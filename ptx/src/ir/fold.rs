@@ -84,7 +84,7 @@ fn binary<'b>(op: Binary, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
     };
     match op {
         Add | Sub | Or | Xor | Shl | ShrU | ShrS if c == 0 => Some(x),
-        Mul | And if c == 0 => Some(y),
+        Mul | And | MinU if c == 0 => Some(y),
         // A back end takes these as licence to drop the code around them.
         DivU | DivS | RemU | RemS if c == 0 => Some(x.like(u64::MAX)),
         Shl | ShrU | ShrS if c >= ty.bits().into() => Some(x.like(0)),

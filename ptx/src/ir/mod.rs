@@ -150,6 +150,8 @@ pub struct Function {
     pub flushes_subnormals: bool,
     /// The parameters that addresses come from, by offset, and whether each is taken to be a buffer.
     pub pointers: Vec<(u32, bool)>,
+    /// The parameters that are taken to be textures of a format, by offset.
+    pub textures: Vec<(u32, crate::abi::texture::Format)>,
     /// The lanes in a vector. Zero until the function has been vectorised.
     pub width: u32,
     pub permutations: Vec<Vec<u8>>,

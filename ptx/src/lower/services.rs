@@ -69,9 +69,11 @@ impl<'b> Record<'b> {
             b.jump_if(b.get(record.end).ne(0), done);
             let (size, used) = (b.get(record.position), header_field(b, offset_of!(Header, used)));
             let capacity = b.load(Space::Global, B32, header_field(b, offset_of!(Header, capacity)));
-            // Once full, the count stops growing, so it cannot wrap.
-            b.jump_if(capacity.le_u(b.update(AtomicOp::Integer(Binary::Or), Space::Global, used, &[b.u32(0)])), done);
             let start = b.update(AtomicOp::Integer(Binary::Add), Space::Global, used, &[size]);
+            // Once full, the count stops growing, so it cannot wrap.
+            b.when(capacity.le_u(start), || {
+                b.update(AtomicOp::Integer(Binary::MinU), Space::Global, used, &[capacity])
+            });
             b.set(record.position, start);
             b.set(record.end, start + size);
         });

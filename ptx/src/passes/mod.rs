@@ -16,6 +16,7 @@ mod scheduler;
 mod simplify;
 mod slots;
 mod spaces;
+mod textures;
 mod ticket;
 mod variables;
 mod vectorise;
@@ -67,6 +68,9 @@ pub fn prepare(function: &mut Function, signature: &Signature, target: &Target) 
 
 /// Maps CUDA's execution model onto the device's, for one block shape or for any.
 pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tuned: bool) -> Result<Mapping> {
+    if tuned {
+        run(function, "textures", |function| textures::assume_formats(function, launch))?;
+    }
     run(function, "floats", floats::finish)?;
     let (plain, with_warps) =
         (Mapping::choose(function, target, launch, tuned), Mapping::with_warps(target, launch, tuned));

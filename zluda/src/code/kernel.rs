@@ -7,6 +7,7 @@ use crate::prelude::*;
 use ptx::Specialisation;
 use std::ffi::CString;
 
+/// Only the first half of them may depend on the formats of textures.
 const MAX_TUNED_VARIANTS: usize = 8;
 /// How many variants with different guards the cache keeps for one block shape.
 const CACHE_SLOTS: usize = 8;
@@ -98,7 +99,8 @@ impl Kernel {
 
     fn compile(&self, launch: &ptx::Launch) -> std::result::Result<Compiled, LoadError> {
         let (target, name) = (&self.device.target, &self.signature().name);
-        let tuned = self.variants.read().len() < MAX_TUNED_VARIANTS;
+        let variants = self.variants.read().len();
+        let tuned = variants < MAX_TUNED_VARIANTS;
         let steps = self.resources()?.steps.filter(|_| tuned);
         let mut keys = (0..CACHE_SLOTS).map(|slot| self.cache_key((target, tuned.then_some(launch.block), slot)));
         let mut vacant = None;
@@ -114,7 +116,8 @@ impl Kernel {
 
         let translate = |how| {
             log::info!("translating kernel {name} ({how:?})");
-            self.ptx.compile(self.index, target, launch, how)
+            let texture_format = if variants < MAX_TUNED_VARIANTS / 2 { launch.texture_format } else { |_| None };
+            self.ptx.compile(self.index, target, &ptx::Launch { texture_format, ..*launch }, how)
         };
         let key = vacant.or(keys.next_back());
         let build = |variant: ptx::Variant| {

@@ -18,6 +18,7 @@ pub struct Texture {
     /// `None` for a surface.
     pub sampling: Option<CUDA_TEXTURE_DESC>,
     pub view: Option<CUDA_RESOURCE_VIEW_DESC>,
+    format: ptx::abi::texture::Format,
     _descriptor: Arc<Block>,
     _texels: Held,
 }
@@ -150,6 +151,10 @@ impl Texels {
 }
 
 impl Texture {
+    pub fn format_of(handle: u64) -> Option<ptx::abi::texture::Format> {
+        Some(Self::find(handle as usize).ok()?.format)
+    }
+
     pub fn new(
         context: Arc<Context>,
         resource: CUDA_RESOURCE_DESC,
@@ -185,7 +190,8 @@ impl Texture {
         let bytes: [u8; size_of::<Descriptor>()] = unsafe { std::mem::transmute(descriptor) };
         let block = Block::new(context.device, ze::MemoryKind::Device, bytes.len())?;
         context.device.write(block.address(), &bytes)?;
-        let handle = block.address() as usize;
-        Ok(Self { handle, context, resource, sampling, view, _descriptor: block, _texels: texels.owner })
+        let (handle, format) =
+            (block.address() as usize, std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word])));
+        Ok(Self { handle, context, resource, sampling, view, format, _descriptor: block, _texels: texels.owner })
     }
 }

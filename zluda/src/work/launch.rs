@@ -3,7 +3,7 @@
 use super::queue::Appender;
 use crate::code::{Compiled, Function};
 use crate::device::{MAX_BLOCK, MAX_GRID};
-use crate::memory::Allocation;
+use crate::memory::{Allocation, Texture};
 use crate::prelude::*;
 use ptx::abi::SCRATCH_BYTES;
 use ptx::{ArgumentValue, Buffer};
@@ -40,6 +40,7 @@ fn describe<'a>(shape: &Shape, parameters: &'a [u8], stack_bytes: u32) -> ptx::L
         parameters,
         stack_bytes,
         is_buffer: Allocation::is_buffer,
+        texture_format: Texture::format_of,
     }
 }
 

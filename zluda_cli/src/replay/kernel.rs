@@ -96,7 +96,7 @@ impl Code {
     pub fn uses_f64(&self, launch: &Launch) -> bool {
         let Shape { grid, block, dynamic_shared_bytes, .. } = launch.shape;
         let (parameters, stack_bytes) = (&launch.parameters, launch.stack_bytes as u32);
-        let shape = ptx::Launch { grid, block, dynamic_shared_bytes, parameters, stack_bytes, is_buffer: |_| false };
+        let shape = ptx::Launch { grid, block, dynamic_shared_bytes, parameters, stack_bytes, ..Default::default() };
         let compile =
             |kernel| self.module.compile(kernel, &Target::named("dg2")?, &shape, Specialisation::General).ok();
         let uses_f64 =
