@@ -20,8 +20,8 @@ pub struct Launch<'a> {
     pub texture_format: fn(u64) -> Option<Format>,
 }
 
-/// Offsets into a buffer leave room in an `i32` for an immediate.
-pub const LARGEST_BUFFER: usize = 2046 << 20;
+/// Offsets into a buffer leave room in an `i32` for an immediate, and for the rest of a row.
+pub const LARGEST_BUFFER: usize = 2040 << 20;
 
 impl Default for Launch<'_> {
     /// One thread, with no parameters and CUDA's usual stack limit.

@@ -74,6 +74,11 @@ impl Target {
         }
     }
 
+    /// Whether one instruction gives each lane of a register any lane of a row this wide.
+    pub(crate) fn picks_lanes(&self, width: u32) -> bool {
+        self.register_lanes == 16 && matches!(width, 16 | 32)
+    }
+
     /// The description of a device family, for compiling without the device.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {

@@ -178,6 +178,7 @@ impl<'f> Lanes<'f> {
             Op::Unary(Unary::ZeroExtend | Unary::SignExtend) if let Strided { stride, zeros, .. } = shape(0) => {
                 strided(stride, zeros, stride == 0 || self.lane_bits(inst.args[0]).is_some())
             }
+            Op::Unary(Unary::WidenOffset) => shape(0),
             Op::Warp(Warp::Ballot | Warp::Reduce(_)) | Op::ActiveLanes if in_row => UNIFORM,
             Op::Warp(Warp::Shuffle) if in_row && shape(2).is_uniform() => UNIFORM,
             Op::Barrier(_) | Op::GroupSum | Op::Row(Row::Any) => UNIFORM,

@@ -72,7 +72,7 @@ impl Emitter<'_> {
     pub(super) fn unary(&mut self, op: Unary, inst: &Inst) -> Word {
         let spelling = match op {
             Unary::ZeroExtend | Unary::Truncate => Core(Spirv::UConvert),
-            Unary::SignExtend => Core(Spirv::SConvert),
+            Unary::SignExtend | Unary::WidenOffset => Core(Spirv::SConvert),
             Unary::LeadingZeros => Library(CLOp::clz),
             Unary::CountOnes => Core(Spirv::BitCount),
             Unary::Flush | Unary::FlushResult => return self.flush(inst.args[0], inst.ty),
@@ -128,8 +128,8 @@ impl Emitter<'_> {
             Float::Sqrt => Library(CLOp::sqrt),
             Float::Abs => Library(CLOp::fabs),
             Float::Min | Float::Max if self.target.work_items == WorkItems::Looped => return self.extremum(op, inst),
-            Float::Min => Library(CLOp::fmin),
-            Float::Max => Library(CLOp::fmax),
+            Float::Min | Float::Minimum => Library(CLOp::fmin),
+            Float::Max | Float::Maximum => Library(CLOp::fmax),
             Float::Round(Rounding::Nearest) => Library(CLOp::rint),
             Float::Round(Rounding::Zero) => Library(CLOp::trunc),
             Float::Round(Rounding::Down) => Library(CLOp::floor),

@@ -31,7 +31,8 @@ struct Emitter<'f> {
     function: &'f Function,
     w: Writer,
     target: &'f Target,
-    functions: masked::Functions,
+    /// The function for each masked access that is not done in place.
+    outlined: Vec<(masked::Masked, Word)>,
     /// Whether each value is held as a float.
     is_float: SecondaryMap<Value, bool>,
     is_vector: SecondaryMap<Value, bool>,
@@ -86,7 +87,7 @@ impl<'f> Emitter<'f> {
             function,
             target,
             w: Writer::new(),
-            functions: masked::Functions::default(),
+            outlined: Vec::new(),
             is_float: floats::choose(function, cfg),
             is_vector: Vectors::new(function, cfg).values,
             part: None,

@@ -6,7 +6,7 @@ use crate::ir::*;
 use rspirv::dr::Operand::{IdRef, LiteralBit32};
 use rspirv::spirv::{MemoryAccess, Op as Spirv, Word};
 
-pub const MOST_PARTS: usize = 2;
+pub const MOST_PARTS: usize = 4;
 
 impl Emitter<'_> {
     pub(super) fn part_lanes(&self) -> u32 {
@@ -77,6 +77,13 @@ impl Emitter<'_> {
                 inst,
                 &self.function.permutations[index as usize][part * lanes as usize..][..lanes as usize],
             ),
+            Row::Pick => {
+                let (ty, last) = (self.type_of(value), self.function.width as usize / lanes as usize - 1);
+                let function = self.w.import("llvm.x86.avx512.vpermi2var.d.512".into(), ty, &[ty; 3]);
+                let [low, high] = [0, last].map(|part| self.part_of(inst.args[0], part, false));
+                let sources = self.integer(inst.args[1]);
+                self.w.of_ids(Spirv::FunctionCall, ty, &[function, low, sources, high])
+            }
             Row::Load(space) | Row::Store(space) if self.function.as_constant(inst.args[3]) == Some(1) => {
                 let moved = if inst.ty == Type::Void { inst.args[2] } else { value };
                 let (ty, bytes) = (self.type_of(moved), self.function[moved].ty.bytes());
@@ -102,19 +109,21 @@ impl Emitter<'_> {
     }
 
     /// Takes lanes from one source part after another.
-    fn permute(&mut self, value: Value, inst: &Inst, table: &[u8]) -> Word {
+    fn permute(&mut self, value: Value, inst: &Inst, table: &[u32]) -> Word {
         let (lanes, ty) = (self.part_lanes(), self.type_of(value));
         let parts = self.function.width / lanes;
-        let mut sources: Vec<u32> = table.iter().map(|&lane| u32::from(lane) / lanes).collect();
+        let mut sources: Vec<u32> = table.iter().map(|&lane| lane / lanes).collect();
         sources.sort_unstable();
         sources.dedup();
         let mut result = None;
         for source in sources {
             let from =
                 self.part_of(inst.args[(source / parts) as usize], (source % parts) as usize, self.is_float[value]);
-            let picks = table.iter().zip(0..).map(|(&lane, own)| {
-                if u32::from(lane) / lanes == source { lanes + u32::from(lane) % lanes } else { own }
-            });
+            let picks = table.iter().zip(0..).map(
+                |(&lane, own)| {
+                    if lane / lanes == source { lanes + lane % lanes } else { own }
+                },
+            );
             result = Some(self.shuffle(ty, result.unwrap_or(from), from, picks));
         }
         result.unwrap_or_default()

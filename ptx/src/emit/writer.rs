@@ -27,6 +27,7 @@ pub struct Writer {
     pub module: dr::Builder,
     /// The function that is being written.
     pub words: Vec<Word>,
+    imports: FxHashMap<String, Word>,
     declarations: Vec<Word>,
     definitions: Vec<Word>,
     /// Above 1, a scalar kind stands for a vector of this many.
@@ -49,6 +50,7 @@ impl Writer {
             opencl: module.ext_inst_import("OpenCL.std"),
             module,
             words: Vec::new(),
+            imports: FxHashMap::default(),
             declarations: Vec::new(),
             definitions: Vec::new(),
             lanes: 1,
@@ -192,12 +194,23 @@ impl Writer {
         self.definitions.append(&mut self.words);
     }
 
-    pub fn declare_function(&mut self, result: Word, types: &[Word]) -> Word {
+    /// Declares a function that the back end provides.
+    pub fn import(&mut self, name: String, result: Word, types: &[Word]) -> Word {
+        if let Some(&id) = self.imports.get(&name) {
+            return id;
+        }
         let parameters: Vec<_> = types.iter().map(|&ty| (ty, self.module.id())).collect();
         let start = self.words.len();
         let id = self.function_header(result, FunctionControl::NONE, &parameters);
         self.statement(Op::FunctionEnd, []);
         self.declarations.extend(self.words.drain(start..));
+        self.require(Capability::Linkage);
+        self.module.decorate(
+            id,
+            spirv::Decoration::LinkageAttributes,
+            [name.as_str().into(), spirv::LinkageType::Import.into()],
+        );
+        self.imports.insert(name, id);
         id
     }
 

@@ -167,7 +167,7 @@ fn unary(op: Unary, ty: Type, x: Val) -> Option<Val> {
             ty,
             match op {
                 ZeroExtend | Truncate => c,
-                SignExtend => x.ty.sign_extend(c) as u64,
+                SignExtend | WidenOffset => x.ty.sign_extend(c) as u64,
                 LeadingZeros => (c.leading_zeros() - (64 - ty.bits())).into(),
                 CountOnes => c.count_ones().into(),
                 Flush | FlushResult if c & ty.infinity() == 0 => c & ty.sign_bit(),

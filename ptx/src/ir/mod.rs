@@ -154,7 +154,7 @@ pub struct Function {
     pub textures: Vec<(u32, crate::abi::texture::Format)>,
     /// The lanes in a vector. Zero until the function has been vectorised.
     pub width: u32,
-    pub permutations: Vec<Vec<u8>>,
+    pub permutations: Vec<Vec<u32>>,
 
     constants: FxHashMap<(Type, u64), Value>,
     inputs: FxHashMap<Input, Value>,

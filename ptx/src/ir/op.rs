@@ -128,6 +128,8 @@ pub enum Row {
     Join,
     /// \[vectors...]. Picks from their lanes, counted through, by this one of the function's permutations.
     Permute(u32),
+    /// \[words, the lane that each takes, counted modulo the width]. Only where the target [picks](crate::Target::picks_lanes).
+    Pick,
     /// \[address, offset, zero, mask]. Consecutive elements, aligned as one element is. Idle lanes give zero.
     Load(Space),
     /// \[address, offset, vector, mask]
@@ -200,6 +202,8 @@ pub enum Compare {
 pub enum Unary {
     ZeroExtend,
     SignExtend,
+    /// A sign extension of an offset into a buffer. Where it is used, it is too far from the limits to wrap within a row.
+    WidenOffset,
     Truncate,
     LeadingZeros,
     CountOnes,
@@ -227,6 +231,9 @@ pub enum Float {
     /// The other operand where one is NaN; either, for zeros of both signs.
     Min,
     Max,
+    /// The same, with -0 less than +0.
+    Minimum,
+    Maximum,
     Round(Rounding),
     /// Into [+0, 1], with NaN becoming 0.
     Saturate,

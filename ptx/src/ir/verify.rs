@@ -68,7 +68,7 @@ fn is_well_typed(function: &Function, inst: &Inst, args: &[Type]) -> bool {
         }
         (Op::Compare(_), &[a, b]) => a == b && a > Bool && ty == Bool,
         (Op::Select, &[Bool, a, b]) => a == ty && b == ty,
-        (Op::Unary(Unary::ZeroExtend | Unary::SignExtend), &[a]) => Bool < a && a < ty,
+        (Op::Unary(Unary::ZeroExtend | Unary::SignExtend | Unary::WidenOffset), &[a]) => Bool < a && a < ty,
         (Op::Unary(Unary::Truncate), &[a]) => Bool < ty && ty < a,
         (Op::Unary(_), &[a]) => a == ty && ty >= B16,
         (Op::Float(_), [_, ..]) => ty >= B16 && args.iter().all(|&arg| arg == ty),
@@ -93,7 +93,7 @@ fn is_well_typed(function: &Function, inst: &Inst, args: &[Type]) -> bool {
         (Op::Warp(Warp::Shuffle), [B32, B32, B32]) | (Op::Warp(Warp::Ballot), [B32, Bool]) => ty == B32,
         (Op::Warp(Warp::Reduce(_)), [B32, B32]) | (Op::ActiveLanes, []) | (Op::GroupSum, [B32]) => ty == B32,
         (Op::Barrier(_), [B32, B32, Bool]) => true,
-        (Op::Escaped | Op::Row(Row::Any | Row::Lane(_) | Row::Join | Row::Permute(_)), _) => {
+        (Op::Escaped | Op::Row(Row::Any | Row::Lane(_) | Row::Join | Row::Permute(_) | Row::Pick), _) => {
             args.iter().all(|&arg| arg == ty)
         }
         (Op::Row(_), &[address, offset, moved, Bool]) => is_place(address, offset) && (ty == moved || ty == Void),

@@ -157,6 +157,7 @@ fn extremum<'b>(i: &Ins<'b>, op: Float) -> Result<()> {
             (Float::Max, Some(0)) => y.flt(x).select(a, b),
             (Float::Min, Some(0)) => x.fle(y).select(a, b),
             _ if [a, b].iter().any(|value| value.magnitude().as_constant().is_some_and(|bits| bits != 0)) => either(),
+            _ if a.ty > B16 => a.float_binary(if op == Float::Min { Float::Minimum } else { Float::Maximum }, b),
             _ => either().unless(x.feq(y), if op == Float::Min { a | b } else { a & b }),
         };
         if i.has("xorsign") {

@@ -16,9 +16,7 @@ pub const OPCODES: &[Opcode] = &[
     op("div", 3..=3, "f32", "approx full ftz", divide),
     op("rcp", 2..=2, "f32 f64", MODES, |i| approximate(i, |[a]| quotient(i, a.like(1.0), a))),
     op("sqrt", 2..=2, "f32", MODES, |i| approximate(i, |[a]| native_or(i, Math::Sqrt, a, |a| a.float(Float::Sqrt)))),
-    op("rsqrt", 2..=2, "f32 f64", MODES, |i| {
-        approximate(i, |[a]| native_or(i, Math::Rsqrt, a, |a| a.like(1.0).fdiv(a.float(Float::Sqrt))))
-    }),
+    op("rsqrt", 2..=2, "f32 f64", MODES, reciprocal_root),
     op("ex2", 2..=2, WITH_HALVES, MODES, power_of_two),
     op("lg2", 2..=2, "f32", MODES, |i| approximate(i, |[a]| log2_of_any(i, a))),
     op("sin", 2..=2, "f32", MODES, |i| approximate(i, |[a]| native_or(i, Math::Sin, a.flush(), |a| sine(a, 0.0)))),
@@ -50,6 +48,25 @@ fn divide(i: &Ins) -> Result<()> {
     })
 }
 
+fn reciprocal_root(i: &Ins) -> Result<()> {
+    match i.ty() {
+        Scalar::F32 if i.target().is_native => i.map(|[a]| flushed(i, a).float(Float::Native(Math::Rsqrt))),
+        Scalar::F32 if i.has("ftz") => i.map(|[a]| refined_rsqrt(a.flush())),
+        Scalar::F32 => i.map(|[a]| {
+            let scale = a.flt(f64::from(f32::MIN_POSITIVE)).select(a.like(4096.0), 1.0);
+            refined_rsqrt(a.fmul(scale.fmul(scale))).fmul(scale)
+        }),
+        _ => approximate(i, |[a]| a.like(1.0).fdiv(a.float(Float::Sqrt))),
+    }
+}
+
+/// For all but subnormals. A CPU's estimate has eleven good bits or more, and one step of the third order does the rest.
+fn refined_rsqrt(a: Val) -> Val {
+    let estimate = a.float(Float::Native(Math::Rsqrt));
+    let error = a.fmul(estimate).fneg().fma(estimate, 1.0);
+    estimate.fmul(error).fma(error.fma(0.375, 0.5), estimate).unless(error.is_nan(), estimate)
+}
+
 fn log2_of_any<'b>(i: &Ins, a: Val<'b>) -> Val<'b> {
     let native = |value: Val<'b>| native_or(i, Math::Log2, value, log2);
     if i.has("ftz") {
@@ -67,29 +84,32 @@ fn power_of_two(i: &Ins) -> Result<()> {
     approximate(i, |[a]| native_or(i, Math::Exp2, a, exp2))
 }
 
-/// A power of two as a factor near 1, good to two units of the last place, and a whole exponent in the low bits.
-fn split_exp2(a: Val) -> (Val, Val) {
-    let shifted = a.fadd(ROUNDER);
-    let term = |power: i32| LN_2.powi(power) / factorial(power);
-    // The series to the seventh power, with that last term folded into the lower odd ones by Chebyshev's economisation.
-    let coefficient =
-        |power| term(power) + term(7) * [0.0, 7.0 / 4096.0, 0.0, -7.0 / 128.0, 0.0, 7.0 / 16.0, 0.0][power as usize];
-    (polynomial(a.fsub(shifted.fsub(ROUNDER)), 6, coefficient), shifted)
+/// A power of two as a factor from 1 to 2, good to a unit of the last place, and a whole exponent as a float.
+fn split_exp2(a: Val, [least, greatest]: [f64; 2]) -> (Val, Val) {
+    /// The polynomial of degree six through 1 that has the least relative error up to 2.
+    const COEFFICIENTS: [f64; 7] = [1.0, 0.69314706, 0.24022931, 0.055485282, 0.009675452, 0.0012467845, 0.0002161292];
+    let a = a.unless(a.flt(least), least);
+    let a = a.unless(a.fgt(greatest), greatest);
+    let whole = a.float(Float::Round(Rounding::Down));
+    (polynomial(a.fsub(whole), 6, |power| COEFFICIENTS[power as usize]), whole)
+}
+
+/// Zero for -127, and infinity for 128.
+fn two_to_the(whole: Val) -> Val {
+    whole.fadd(ROUNDER + 127.0) << 23
 }
 
 fn exp2(a: Val) -> Val {
-    let a = a.unless(a.flt(-160.0), -160.0);
-    let (factor, exponent) = split_exp2(a.unless(a.fgt(160.0), 160.0));
+    let (factor, whole) = split_exp2(a, [-160.0, 160.0]);
     // Two more factors, so that each is a normal number.
-    let exponent = (exponent << 10).sar(10);
-    let first = exponent.sar(1);
-    [first, exponent - first].into_iter().fold(factor, |product, part| product.fmul((part + 127) << 23))
+    let half = whole.fmul(0.5).float(Float::Round(Rounding::Down));
+    factor.fmul(two_to_the(half)).fmul(two_to_the(whole.fsub(half)))
 }
 
 /// Gives zero in place of a subnormal.
 fn normal_exp2(a: Val) -> Val {
-    let (factor, exponent) = split_exp2(a.flt(128.0).select(a, 128.0));
-    a.like(-126.0).fle(a).select(factor + (exponent << 23), a.unless(a.flt(0.0), 0))
+    let (factor, whole) = split_exp2(a, [-127.0, 128.0]);
+    factor.fmul(two_to_the(whole))
 }
 
 fn factorial(n: i32) -> f64 {

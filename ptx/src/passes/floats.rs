@@ -83,15 +83,31 @@ fn fuse<'b>(b: &'b Builder, inst: &Inst, uses: &SecondaryMap<Value, u32>) -> Opt
 }
 
 fn find_subnormals(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
+    let initially = |inst: &Inst| match inst.op {
+        Op::Const(bits) => inst.ty >= Type::B16 && bits & inst.ty.infinity() == 0 && bits & !inst.ty.sign_bit() != 0,
+        _ if function.flushes_subnormals && heeds_flush_mode(function, inst) => false,
+        op => !is_flush(op) && !matches!(op, Op::Parameter | Op::Undefined),
+    };
+    propagate(function, cfg, initially, |inst, found| {
+        use Float::*;
+        matches!(inst.op, Op::Float(Neg | Abs | Min | Max | Minimum | Maximum | Saturate))
+            .then(|| inst.args.iter().any(|&arg| found[arg]))
+    })
+}
+
+/// The values that may have a property. It passes through whatever only moves a value, and as `derive` says.
+pub fn propagate(
+    function: &Function,
+    cfg: &Cfg,
+    initially: impl Fn(&Inst) -> bool,
+    derive: impl Fn(&Inst, &SecondaryMap<Value, bool>) -> Option<bool>,
+) -> SecondaryMap<Value, bool> {
     let mut found = SecondaryMap::with_capacity(function.values.len());
+    // What is derived starts without, so that a loop does not give it to itself.
+    let none = SecondaryMap::new();
     for (value, inst) in function.values.iter() {
-        found[value] = match inst.op {
-            Op::Const(bits) => {
-                inst.ty >= Type::B16 && bits & inst.ty.infinity() == 0 && bits & !inst.ty.sign_bit() != 0
-            }
-            _ if function.flushes_subnormals && heeds_flush_mode(function, inst) => false,
-            op => !is_flush(op) && !matches!(op, Op::Parameter | Op::Undefined),
-        };
+        found[value] = !matches!(inst.op, Op::Select | Op::Warp(Warp::Shuffle))
+            && derive(inst, &none).unwrap_or_else(|| initially(inst));
     }
     let mut changed = true;
     while std::mem::take(&mut changed) {
@@ -101,14 +117,11 @@ fn find_subnormals(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> 
                 changed |= is_passed && !std::mem::replace(&mut found[parameter], true);
             }
             for &value in &function.blocks[block].insts {
-                let args = &function[value].args;
-                found[value] = match function[value].op {
-                    Op::Select => found[args[1]] || found[args[2]],
-                    Op::Warp(Warp::Shuffle) => found[args[1]],
-                    Op::Float(Float::Neg | Float::Abs | Float::Min | Float::Max | Float::Saturate) => {
-                        args.iter().any(|&arg| found[arg])
-                    }
-                    _ => found[value],
+                let inst = &function[value];
+                found[value] = match inst.op {
+                    Op::Select => found[inst.args[1]] || found[inst.args[2]],
+                    Op::Warp(Warp::Shuffle) => found[inst.args[1]],
+                    _ => derive(inst, &found).unwrap_or(found[value]),
                 };
             }
         }

@@ -6,6 +6,7 @@ mod bases;
 mod buffers;
 mod doubles;
 mod early_exit;
+mod extrema;
 mod faults;
 mod floats;
 mod induction;
@@ -72,10 +73,12 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
         run(function, "textures", |function| textures::assume_formats(function, launch))?;
     }
     run(function, "floats", floats::finish)?;
+    run(function, "extrema", |function| extrema::expand(function, target))?;
     let (plain, with_warps) =
         (Mapping::choose(function, target, launch, tuned), Mapping::with_warps(target, launch, tuned));
+    let widest = vectorise::widest_row(function, target);
     let vectorised =
-        [(plain, WARP), (plain, 1), (with_warps, WARP)].map(|(mapping, widest)| mapping.vectorised(target, widest));
+        [(plain, widest), (plain, 1), (with_warps, WARP)].map(|(mapping, widest)| mapping.vectorised(target, widest));
     let mut candidates: Vec<_> = vectorised.into_iter().flatten().chain([plain, with_warps]).collect();
     candidates.dedup();
     let mut needs_warps = false;
@@ -87,7 +90,7 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
         run(&mut attempt, "mapping", |function| mapping.apply(function))?;
         let plan = barriers::Plan::new(&attempt, &mapping);
         needs_warps |= plan.needs_warps();
-        if (mapping.has_warps || !needs_warps) && map(&mut attempt, target, &mapping, &plan)? {
+        if (mapping.has_warps || !needs_warps) && map(&mut attempt, target, launch, &mapping, &plan)? {
             *function = attempt;
             if tuned && target.work_items == WorkItems::Lanes {
                 run(function, "buffers", |function| buffers::shorten_addresses(function, target, launch))?;
@@ -99,9 +102,18 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
 }
 
 /// Returns false if the mapping turns out not to suit the kernel.
-fn map(function: &mut Function, target: &Target, mapping: &Mapping, plan: &barriers::Plan) -> Result<bool> {
+fn map(
+    function: &mut Function,
+    target: &Target,
+    launch: &Launch,
+    mapping: &Mapping,
+    plan: &barriers::Plan,
+) -> Result<bool> {
     run(function, "barriers", |function| plan.apply(function, mapping))?;
     run(function, "finish mapping", |function| mapping.finish(function, target))?;
+    if mapping.is_vectorised && mapping.longest_row() > 1 {
+        run(function, "wrapping", |function| buffers::rule_out_wrapping(function, launch, mapping.longest_row()))?;
+    }
     if target.work_items == WorkItems::Looped {
         run(function, "induction", |function| induction::split_counters(function, mapping.longest_row()))?;
     }

@@ -5,9 +5,9 @@ mod narrow;
 mod neighbours;
 
 use super::simplify::simplify;
-use crate::analysis::{Origin, origins};
+use crate::analysis::{Among, Lanes, Origin, Shape, origins};
 use crate::ir::*;
-use crate::{Addressing, Launch, Target};
+use crate::{Addressing, Argument, Launch, Target};
 use cranelift_entity::SecondaryMap;
 
 /// Intel's compiler gives no more arguments a surface of their own.
@@ -16,26 +16,53 @@ const MOST_POINTERS: usize = 16;
 /// For each global access through a buffer, the offset of that parameter.
 type Buffers = SecondaryMap<Value, Option<u32>>;
 
+/// For devices whose work-items are lanes.
 pub fn shorten_addresses(function: &mut Function, target: &Target, launch: &Launch) {
     // Each may be passed twice.
     if launch.parameters.len() + 8 * MOST_POINTERS > target.max_argument_bytes as usize / 2 {
         return;
     }
     let cfg = Cfg::new(function);
-    let (origins, mut pointers, mut buffers) = (origins(function, &cfg), Vec::new(), Buffers::new());
-    for (_, value, inst) in function.insts(&cfg.order).filter(|(.., inst)| inst.op.space() == Some(Space::Global)) {
-        let Origin::Parameter(offset) = origins[inst.args[0]] else { continue };
-        if pointers.len() < MOST_POINTERS && pointers.iter().all(|&(known, _)| known != offset) {
-            pointers.push((offset, launch.passes_buffer(offset)));
-        }
-        buffers[value] = pointers.contains(&(offset, true)).then_some(offset);
-    }
+    let buffers = find(function, &cfg, launch, |_| true);
     let gains = neighbours::derive(function, &cfg, &buffers);
     if target.addressing == Addressing::Surfaces {
-        narrow::use_offsets(function, &cfg, &buffers);
+        narrow::use_offsets(function, &cfg, &buffers, |b, parameter, offset, immediate| {
+            [b.argument(Argument::Pointer(parameter)), offset.extend(Type::B64, true) + immediate]
+        });
     } else if !gains {
-        return;
+        function.pointers.clear();
+    }
+    simplify(function);
+}
+
+/// For rows that are vectors, which then need not test whether an index wraps among their lanes.
+pub fn rule_out_wrapping(function: &mut Function, launch: &Launch, row: u32) {
+    let cfg = Cfg::new(function);
+    let shapes = Lanes::analyse(function, &cfg, Among::Row(row));
+    let buffers =
+        find(function, &cfg, launch, |address| shapes[address].is_inexact() || shapes[address] == Shape::Varying);
+    if function.pointers.iter().any(|&(_, is_buffer)| is_buffer) {
+        narrow::use_offsets(function, &cfg, &buffers, |b, parameter, offset, immediate| {
+            let start = b.argument(Argument::Parameter { offset: parameter, size: 8 });
+            [start + b.op(Op::Unary(Unary::WidenOffset), Type::B64, &[offset]) + immediate, b.u64(0)]
+        });
+        simplify(function);
+    }
+}
+
+/// Looks at the accesses whose address is `wanted`, and notes in the function what it takes their pointers for.
+fn find(function: &mut Function, cfg: &Cfg, launch: &Launch, wanted: impl Fn(Value) -> bool) -> Buffers {
+    let (origins, mut pointers, mut buffers) = (origins(function, cfg), Vec::new(), Buffers::new());
+    for (_, value, inst) in function.insts(&cfg.order).filter(|(.., inst)| inst.op.space() == Some(Space::Global)) {
+        if let Origin::Parameter(offset) = origins[inst.args[0]]
+            && wanted(inst.args[0])
+        {
+            if pointers.len() < MOST_POINTERS && pointers.iter().all(|&(known, _)| known != offset) {
+                pointers.push((offset, launch.passes_buffer(offset)));
+            }
+            buffers[value] = pointers.contains(&(offset, true)).then_some(offset);
+        }
     }
     function.pointers = pointers;
-    simplify(function);
+    buffers
 }

@@ -1,7 +1,7 @@
-//! Spells an access as a pointer argument and a 32-bit offset, with a 32-bit copy of the arithmetic that leads to it.
+//! Spells an address as a parameter and a 32-bit offset, with a 32-bit copy of the arithmetic that leads to it.
 
 use super::Buffers;
-use crate::Argument;
+
 use crate::analysis::{Origin, origins};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
@@ -9,8 +9,14 @@ use cranelift_entity::SecondaryMap;
 /// So small a constant can be added after the offset has been widened. See [`crate::LARGEST_BUFFER`].
 const LONGEST_IMMEDIATE: u64 = 1 << 20;
 
+/// `place` is given the parameter, the offset and an immediate, and gives the first two arguments of the access.
 /// Unused copies are for `simplify` to remove.
-pub fn use_offsets(function: &mut Function, cfg: &Cfg, buffers: &Buffers) {
+pub fn use_offsets(
+    function: &mut Function,
+    cfg: &Cfg,
+    buffers: &Buffers,
+    place: for<'b> fn(&'b Builder, u32, Val<'b>, u64) -> [Val<'b>; 2],
+) {
     let origins = origins(function, cfg);
     let is_copied =
         |function: &Function, value: Value| function[value].ty == Type::B64 && origins[value] != Origin::Other;
@@ -34,7 +40,7 @@ pub fn use_offsets(function: &mut Function, cfg: &Cfg, buffers: &Buffers) {
         rewrite(b, &cfg.order, |value, inst| {
             if let Some(offset) = buffers[value] {
                 let (low, constant) = split_immediate(low(&lows, inst.args[0]));
-                let place = [b.argument(Argument::Pointer(offset)).id, (low.extend(Type::B64, true) + constant).id];
+                let place = place(b, offset, low, constant).map(|part| part.id);
                 b.function_mut().values[value].args[..2].copy_from_slice(&place);
             } else if is_copied(&b.function(), value) {
                 let arg = |index: usize| low(&lows, inst.args[index]);

@@ -2,7 +2,7 @@
 
 use super::cost::Heat;
 use super::instructions::Vectoriser;
-use super::row::{Vals, load_row, store_row};
+use super::row::Vals;
 use super::transfer::{Addresses, Transfer};
 
 use crate::analysis::Shape;
@@ -15,51 +15,44 @@ impl<'b> Vectoriser<'b> {
     /// Takes the uniform terms, the constant factors and the widening out of an address.
     fn addresses(&self, address: Value) -> Addresses<'b> {
         let b = self.b;
-
-        let (mut index, mut base, mut scale) = (address, b.val(address).like(0), 1u64);
         if let Some(stride) = self.bases.shapes[address].stride().filter(|_| !self.bases.shapes[address].is_inexact()) {
             return Addresses::new(self.bases.base(b, address), self.rows.lane_numbers(), stride as u64);
         }
-        for _ in 0..8 {
-            let inst = b.function()[index].clone();
-            let constant = inst.args.get(1).and_then(|&other| b.val(other).as_constant());
-            match (inst.op, &inst.args[..], constant) {
-                (Op::Binary(Binary::Add), &[inner, other] | &[other, inner], _) if self.is_scalar(other) => {
-                    (index, base) = (inner, base + b.val(other) * scale);
-                }
-                (Op::Binary(Binary::Mul), &[inner, _], Some(factor)) => {
-                    (index, scale) = (inner, scale.wrapping_mul(factor))
-                }
-                (Op::Binary(Binary::Shl), &[inner, _], Some(places)) => {
-                    (index, scale) = (inner, scale.unbounded_shl(places as u32))
-                }
-                (Op::Unary(op @ (Unary::ZeroExtend | Unary::SignExtend)), &[inner], _) => {
-                    let (index, shift) = self.uniform_terms(inner);
-                    return Addresses { base, index, shift, signed: op == Unary::SignExtend, scale };
-                }
-                _ => break,
+        let (index, scale, base) = self.linear_parts(address);
+        match index.op() {
+            Op::Unary(widening @ (Unary::ZeroExtend | Unary::SignExtend | Unary::WidenOffset)) => {
+                let (index, factor, shift) = self.linear_parts(index.arg(0).id);
+                Addresses { base, index, factor, shift, widening, scale }
             }
+            _ => Addresses::new(base, index, scale),
         }
-        Addresses::new(base, b.val(index), scale)
     }
 
     fn is_scalar(&self, value: Value) -> bool {
         self.bases.shapes[value].is_uniform() || self.b.val(value).as_constant().is_some()
     }
 
-    /// What is left of a sum without its uniform terms, and those. In a loop, what is left seldom changes.
-    fn uniform_terms(&self, mut sum: Value) -> (Val<'b>, Val<'b>) {
-        let mut uniform = self.b.val(sum).like(0);
-        for _ in 0..16 {
-            let inst = self.b.function()[sum].clone();
-            match (inst.op, &inst.args[..]) {
-                (Op::Binary(Binary::Add), &[inner, other] | &[other, inner]) if self.is_scalar(other) => {
-                    (sum, uniform) = (inner, uniform + self.b.val(other))
+    /// A value as a vector, times a constant, plus a scalar. In a loop, the vector seldom changes.
+    fn linear_parts(&self, mut value: Value) -> (Val<'b>, u64, Val<'b>) {
+        let b = self.b;
+        let (mut factor, mut sum) = (1u64, b.val(value).like(0));
+        for _ in 0..24 {
+            let inst = b.function()[value].clone();
+            let constant = inst.args.get(1).and_then(|&other| b.val(other).as_constant());
+            match (inst.op, &inst.args[..], constant) {
+                (Op::Binary(Binary::Add), &[inner, other] | &[other, inner], _) if self.is_scalar(other) => {
+                    (value, sum) = (inner, sum + b.val(other) * factor);
+                }
+                (Op::Binary(Binary::Mul), &[inner, _], Some(more)) => {
+                    (value, factor) = (inner, factor.wrapping_mul(more))
+                }
+                (Op::Binary(Binary::Shl), &[inner, _], Some(places)) => {
+                    (value, factor) = (inner, factor.unbounded_shl(places as u32))
                 }
                 _ => break,
             }
         }
-        (self.b.val(sum), uniform)
+        (b.val(value), factor, sum)
     }
 
     fn each_lane(&self, mask: Val<'b>, inst: &Inst, run: impl FnOnce(Val<'b>, &[Val<'b>]) -> Vals<'b>) -> Vals<'b> {
@@ -94,28 +87,62 @@ impl<'b> Vectoriser<'b> {
         let Some(step) = addresses.step(transfer.size()).filter(|_| may_be_consecutive) else {
             return self.apart(transfer, addresses, heat);
         };
-        let first = rows.lane(addresses.index, 0);
-        let otherwise = || {
-            if transfer.is_load() && heat == Heat::Hot {
-                self.in_two_runs(transfer, addresses, step, || self.apart(transfer, addresses, heat))
-            } else if !transfer.is_load() && access.count == 1 && follows_loop(addresses.index, 5) {
-                self.rotated(transfer, addresses, step, rarely)
-            } else {
-                self.apart(transfer, addresses, heat)
-            }
+        // Where each lane's run of consecutive items would start.
+        let starts = addresses.index - rows.lane_numbers().resize(addresses.index.ty) * step;
+        let [early, late] = [0, rows.width - 1].map(|lane| rows.lane(starts, lane));
+        let is_whole = |first| transfer.does_not_wrap(addresses, step, first);
+        // Without the mask, the tests of an index that a loop only moves along are the same in every round.
+        let idle = !mask & u64::from(!follows_loop(addresses.index, 5));
+        let is_early = starts.eq(early);
+        let one_run = || self.strided(transfer, addresses.of(early), transfer.size() as i64, heat);
+        // As when a loop has stepped some lanes once more than the others, or at the end of a line of an image.
+        let two_runs = || {
+            let [first, second] = [(early, is_early), (late, !is_early)]
+                .map(|(start, lanes)| Transfer { mask: mask & lanes, ..transfer.clone() }.whole(addresses.of(start)));
+            first.iter().zip(second).map(|(&first, second)| is_early.select(first, second)).collect()
         };
-        b.choose_all(
-            transfer.is_consecutive(addresses, step, first, rows.lane_numbers()),
-            || self.strided(transfer, addresses.of(first), transfer.size() as i64, heat),
-            otherwise,
-        )
+        let has_two_runs = || rows.all(is_early | starts.eq(late) | idle) & is_whole(early) & is_whole(late);
+        let unless_rotated = || b.choose_all(has_two_runs(), two_runs, || self.apart(transfer, addresses, heat));
+        let otherwise = || self.rotated(transfer, addresses, step, starts, unless_rotated);
+        b.choose_all(rows.all(is_early | idle) & is_whole(early), one_run, otherwise)
+    }
+
+    /// An access to a whole row that starts in some lane and wraps round to the lane before it. An unrolled loop makes
+    /// those when the first lanes have one round more to go. Two masked accesses would stall the next load.
+    fn rotated(
+        &self,
+        transfer: &Transfer<'b>,
+        addresses: Addresses<'b>,
+        step: u64,
+        starts: Val<'b>,
+        otherwise: impl FnOnce() -> Vals<'b>,
+    ) -> Vals<'b> {
+        let (rows, lanes) = (self.rows, self.rows.lane_numbers());
+        if transfer.size() != 4
+            || transfer.ty != Type::B32
+            || !self.target.picks_lanes(rows.width)
+            || !follows_loop(addresses.index, 5)
+        {
+            return otherwise();
+        }
+        let late = rows.lane(starts, rows.width - 1);
+        let turn = rows.reduce(Binary::Add, self.b.bool(true), starts.ne(late).resize(Type::B32));
+        let first = late + turn.resize(late.ty) * step;
+        let expected = lanes.lt_u(turn).select(late + u64::from(rows.width) * step, late);
+        let whole_row = || {
+            let values = transfer.values.iter().map(|&value| rows.pick(value, lanes + turn)).collect();
+            let loaded = Transfer { values, ..transfer.unmasked() }.whole(addresses.of(first));
+            loaded.into_iter().map(|value| rows.pick(value, lanes - turn)).collect()
+        };
+        let is_rotated = rows.all(starts.eq(expected)) & transfer.does_not_wrap(addresses, step, first);
+        self.b.choose_all(is_rotated & rows.all(transfer.mask), whole_row, otherwise)
     }
 
     /// An access whose lanes are expected to go to unrelated places.
     fn apart(&self, transfer: &Transfer<'b>, addresses: Addresses<'b>, heat: Heat) -> Vals<'b> {
         let gathers = self.target.has_masked_access(transfer.ty, false);
-        let is_simple = transfer.is_load() && transfer.access.count == 1;
-        if heat == Heat::Cold || (gathers && (is_simple || heat == Heat::Warm)) {
+
+        if heat == Heat::Cold || (gathers && (transfer.is_load() || heat == Heat::Warm)) {
             return transfer.scattered(addresses);
         }
         let needs_no_mask = self.rows.all(transfer.mask) | u64::from(transfer.is_load());
@@ -126,7 +153,8 @@ impl<'b> Vectoriser<'b> {
     fn butterfly(&self, transfer: &Transfer<'b>, address: Value, heat: Heat) -> Option<Vals<'b>> {
         let (rows, addresses) =
             (self.rows, (self.bases.shapes[address] == Shape::Varying).then(|| self.addresses(address))?);
-        let plain = (addresses.index.op() == Op::Binary(Binary::Xor)).then(|| addresses.index.arg(0).id)?;
+        let plain = (addresses.index.op() == Op::Binary(Binary::Xor) && addresses.factor.is_power_of_two())
+            .then(|| addresses.index.arg(0).id)?;
         let (Shape::Strided { stride, zeros, exact: true }, bits) =
             (self.bases.shapes[plain], addresses.index.arg(1).as_constant()?)
         else {
@@ -136,7 +164,8 @@ impl<'b> Vectoriser<'b> {
             .step(transfer.size())
             .filter(|&step| step == stride as u64 && step.is_power_of_two() && bits.is_multiple_of(step))?;
         let span = step * u64::from(rows.width);
-        (zeros >= span.ilog2() && span < addresses.index.ty.sign_bit()).then(|| {
+        let cannot_wrap = addresses.widening == Unary::WidenOffset || addresses.shift.as_constant() == Some(0);
+        (zeros >= span.ilog2() && span < addresses.index.ty.sign_bit() && cannot_wrap).then(|| {
             let swap = |value: Val<'b>| rows.permute(&[value], |lane| lane ^ (bits % span / step) as u32);
             let swapped = Transfer {
                 mask: swap(transfer.mask),
@@ -160,55 +189,6 @@ impl<'b> Vectoriser<'b> {
         let masks_are_free = self.target.has_masked_access(Type::B32, false) && pitch == 1;
         let is_full = self.rows.all(transfer.mask) & u64::from(heat != Heat::Cold && !masks_are_free);
         self.b.choose_all(is_full, || transfer.unmasked().spaced(base, pitch), || transfer.spaced(base, pitch))
-    }
-
-    /// A load of two runs of consecutive items, one that starts in the first lane and one that ends in the last.
-    fn in_two_runs(
-        &self,
-        transfer: &Transfer<'b>,
-        addresses: Addresses<'b>,
-        step: u64,
-        otherwise: impl FnOnce() -> Vals<'b>,
-    ) -> Vals<'b> {
-        let (rows, mask) = (self.rows, transfer.mask);
-        let starts = addresses.index - rows.lane_numbers().resize(addresses.index.ty) * step;
-        let [early, late] = [0, rows.width - 1].map(|lane| rows.lane(starts, lane));
-        let blend = || {
-            let [first, second] = [early, late]
-                .map(|first| Transfer { mask: mask & starts.eq(first), ..transfer.clone() }.whole(addresses.of(first)));
-            first.iter().zip(second).map(|(&first, second)| starts.eq(early).select(first, second)).collect()
-        };
-        let do_not_wrap =
-            transfer.does_not_wrap(addresses, step, early) & transfer.does_not_wrap(addresses, step, late);
-        self.b.choose_all(rows.all(starts.eq(early) | starts.eq(late) | !mask) & do_not_wrap, blend, otherwise)
-    }
-
-    /// A store to one whole row that starts in some lane and wraps round to the lane before it, as it does once a
-    /// loop has stepped some lanes by one row more than the others.
-    fn rotated(
-        &self,
-        transfer: &Transfer<'b>,
-        addresses: Addresses<'b>,
-        step: u64,
-        otherwise: impl FnOnce() -> Vals<'b>,
-    ) -> Vals<'b> {
-        let (b, rows, width, ty) = (self.b, self.rows, u64::from(self.rows.width), transfer.ty);
-        let leading = rows.lane(addresses.index, 0);
-        let turn =
-            rows.reduce(Binary::MaxS, b.bool(true), (leading - addresses.index).resize(Type::B32)) / step % width;
-        let first = leading - turn.resize(leading.ty) * step;
-        let rotate = |row: Val<'b>, by: Val<'b>| {
-            [0, rows.width]
-                .into_iter()
-                .for_each(|lane| store_row(Space::Local, self.temporary(0, b.u32(lane), ty), row));
-            load_row(Space::Local, ty, self.temporary(0, by, ty))
-        };
-        let whole_row = || {
-            let values = transfer.values.iter().map(|&value| rotate(value, turn.like(width) - turn)).collect();
-            Transfer { mask: b.bool(true), values, ..*transfer }.whole(addresses.of(first))
-        };
-        let is_rotated = transfer.is_consecutive(addresses, step, first, (rows.lane_numbers() + turn) % width);
-        b.choose_all(rows.all(transfer.mask) & is_rotated, whole_row, otherwise)
     }
 
     pub(super) fn atomic(&self, mask: Val<'b>, atomic: Atomic, inst: &Inst, is_used: bool, heat: Heat) -> Vals<'b> {

@@ -60,9 +60,12 @@ fn field(function: &Function, shapes: &SecondaryMap<Value, Shape>, value: Value,
         }
         _ => (inst.args[0], 0),
     };
-    let pitch = shapes[root].stride()? / i64::from(ty.bytes());
+    let pays = match shapes[root].stride() {
+        Some(stride) if (2..=LONGEST_PITCH.into()).contains(&(stride / i64::from(ty.bytes()))) => true,
+        stride => shapes[root] == Shape::Varying && inst.ty == Type::B32 || stride.is_some_and(|stride| stride > 32),
+    };
     let field = Field { inst: value, position, root, offset, access, ty, is_load: inst.ty != Type::Void };
-    (access.count == 1 && !access.volatile && (2..=LONGEST_PITCH.into()).contains(&pitch)).then_some(field)
+    (access.count == 1 && !access.volatile && pays).then_some(field)
 }
 
 fn take_runs(fields: &mut Vec<Field>) -> Vec<Vec<Field>> {

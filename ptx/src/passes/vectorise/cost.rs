@@ -1,6 +1,7 @@
 //! Estimates whether vectors pay, and where code is best spent. They do not where most of the work is scattered accesses, which go lane by lane anyway.
 
 use super::schedule::Schedule;
+use crate::Target;
 use crate::analysis::{Loops, Shape};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
@@ -24,6 +25,16 @@ pub enum Heat {
 
 /// Counted in accesses to whole vectors. One that goes lane by lane counts as four.
 const BUDGETS: [(Heat, u32); 2] = [(Heat::Hot, 48), (Heat::Warm, 144)];
+
+/// Several registers' worth of lanes hide each other's latency, but multiply the code that is compiled and fetched.
+pub fn widest_row(function: &Function, target: &Target) -> u32 {
+    let registers = match function.insts(&Cfg::new(function).order).count() {
+        ..1500 => 4,
+        ..6000 => 2,
+        _ => 1,
+    };
+    (registers * target.register_lanes).clamp(16, 64)
+}
 
 fn usual_blocks(function: &Function, cfg: &Cfg) -> Vec<Block> {
     let mut rare = super::interior::edge_blocks(function, cfg);

@@ -73,6 +73,9 @@ impl<'b> Vectoriser<'b> {
         if let Some(table) = known.filter(|_| self.bases.varies(source)) {
             return rows.permute(&[value], |lane| table[lane as usize] as u32 % rows.width);
         }
+        if self.target.picks_lanes(rows.width) {
+            return rows.pick(value, wanted);
+        }
         let table = Addresses::new(self.temporary(0, b.u32(0), B32), wanted % u64::from(rows.width), 4);
         store_row(Space::Local, table.base, value);
         if !self.bases.varies(source) {
@@ -83,7 +86,7 @@ impl<'b> Vectoriser<'b> {
     }
 
     /// The local address of a lane's element in a temporary.
-    pub fn temporary(&self, index: usize, lane: Val<'b>, ty: Type) -> Val<'b> {
+    fn temporary(&self, index: usize, lane: Val<'b>, ty: Type) -> Val<'b> {
         lane * u64::from(ty.bytes()) + (self.frame_bytes + index as u64 * 8 * u64::from(self.rows.width))
     }
 

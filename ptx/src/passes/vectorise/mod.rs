@@ -9,6 +9,7 @@ mod coalesce;
 mod control;
 mod cost;
 
+mod flatten;
 mod instructions;
 mod interior;
 mod prepare;
@@ -17,6 +18,8 @@ mod regions;
 mod row;
 mod schedule;
 mod transfer;
+
+pub use cost::widest_row;
 
 use super::Mapping;
 use super::bases::Bases;
@@ -48,6 +51,7 @@ pub fn vectorise(function: &mut Function, target: &Target, mapping: &Mapping) ->
 }
 
 fn make_rows(function: &mut Function, target: &Target, mapping: &Mapping, width: u32, has_barriers: bool) -> bool {
+    flatten::flatten_short_arms(function);
     coalesce::join_fields(function, width);
     if !has_barriers {
         interior::copy_for_interior_rows(function);

@@ -34,15 +34,19 @@ impl<'b> Rows<'b> {
     }
 
     pub fn permute(self, sources: &[Val<'b>], source_of: impl Fn(u32) -> u32) -> Val<'b> {
-        let table: Vec<u8> = (0..self.width).map(|lane| source_of(lane) as u8).collect();
+        let table: Vec<u32> = (0..self.width).map(source_of).collect();
         if let &[only] = sources
-            && (only.as_constant().is_some() || table.iter().copied().eq(0..self.width as u8))
+            && (only.as_constant().is_some() || table.iter().copied().eq(0..self.width))
         {
             return only;
         }
         let index = self.b.function().permutations.len() as u32;
         self.b.function_mut().permutations.push(table);
         self.b.op(Op::Row(Row::Permute(index)), sources[0].ty, sources)
+    }
+
+    pub fn pick(self, words: Val<'b>, lanes: Val<'b>) -> Val<'b> {
+        self.b.op(Op::Row(Row::Pick), Type::B32, &[words, lanes])
     }
 
     /// Runs `body` for every lane, written out, and joins what it gives into vectors.
@@ -71,9 +75,10 @@ impl<'b> Rows<'b> {
 
     /// A bit for each lane that is true.
     pub fn bits(self, mask: Val<'b>) -> Val<'b> {
+        let ty = Type::holding(self.width.max(32));
         match mask.as_constant() {
-            Some(truth) => self.b.constant(Type::B32, truth.wrapping_neg() >> (64 - self.width)),
-            None => self.reduce(Binary::Or, mask, self.b.u32(1) << self.lane_numbers()),
+            Some(truth) => self.b.constant(ty, truth.wrapping_neg() >> (64 - self.width)),
+            None => self.reduce(Binary::Or, mask, self.b.constant(ty, 1) << self.lane_numbers()),
         }
     }
 }

@@ -3,20 +3,21 @@
 use super::row::{Rows, Vals};
 use crate::ir::*;
 
-/// Each lane's address as `base + (index + shift) * scale`, where only the index is a vector.
+/// Each lane's address as `base + widen(index * factor + shift) * scale`, where only the index is a vector.
 #[derive(Clone, Copy)]
 pub struct Addresses<'b> {
     pub base: Val<'b>,
     pub index: Val<'b>,
+    pub factor: u64,
     pub shift: Val<'b>,
     /// How an index that is narrower than the base is widened.
-    pub signed: bool,
+    pub widening: Unary,
     pub scale: u64,
 }
 
 impl<'b> Addresses<'b> {
     pub fn new(base: Val<'b>, index: Val<'b>, scale: u64) -> Self {
-        Self { base, index, shift: index.like(0), signed: true, scale }
+        Self { base, index, factor: 1, shift: index.like(0), widening: Unary::SignExtend, scale }
     }
 
     pub fn of(self, index: Val<'b>) -> Val<'b> {
@@ -24,12 +25,13 @@ impl<'b> Addresses<'b> {
     }
 
     fn offset(self, index: Val<'b>) -> Val<'b> {
-        (index + self.shift).extend(self.base.ty, self.signed) * self.scale
+        (index * self.factor + self.shift).extend(self.base.ty, self.widening != Unary::ZeroExtend) * self.scale
     }
 
     /// The difference between the indices of neighbouring items of `size` bytes.
     pub fn step(self, size: u64) -> Option<u64> {
-        size.is_multiple_of(self.scale).then(|| size / self.scale)
+        let unit = self.scale.checked_mul(self.factor)?;
+        size.is_multiple_of(unit).then(|| size / unit)
     }
 }
 
@@ -67,6 +69,16 @@ impl<'b> Transfer<'b> {
 
     /// Works for any mask and any addresses.
     pub fn scattered(&self, addresses: Addresses<'b>) -> Vals<'b> {
+        // It costs as much to gather two words as one.
+        if self.is_load() && self.ty == Type::B32 && self.access.count.is_multiple_of(2) {
+            let pairs =
+                Self { ty: Type::B64, access: Access { count: self.access.count / 2, ..self.access }, ..self.clone() };
+            return pairs
+                .scattered(addresses)
+                .iter()
+                .flat_map(|pair| [0, 1].map(|half| pair.part(Type::B32, half)))
+                .collect();
+        }
         let op = if self.is_load() { Row::Gather(self.access.space) } else { Row::Scatter(self.access.space) };
         let offsets = addresses.offset(addresses.index);
         let element = |index: u8| {
@@ -100,15 +112,11 @@ impl<'b> Transfer<'b> {
         (0..self.access.count).step_by(count.into()).flat_map(piece).collect()
     }
 
-    /// Whether the busy lanes' items follow one another, once lane `l` is given place `places[l]`, from index `first`.
-    pub fn is_consecutive(&self, addresses: Addresses<'b>, step: u64, first: Val<'b>, places: Val<'b>) -> Val<'b> {
-        self.rows.all(addresses.index.eq(first + places.resize(first.ty) * step) | !self.mask)
-            & self.does_not_wrap(addresses, step, first)
-    }
-
+    /// Whether a row of consecutive indices from `first` has consecutive addresses.
     pub fn does_not_wrap(&self, addresses: Addresses<'b>, step: u64, first: Val<'b>) -> Val<'b> {
         let last = u64::from(self.rows.width - 1);
         addresses.of(first + last * step).eq(addresses.of(first) + last * self.size())
+            | u64::from(addresses.widening == Unary::WidenOffset)
     }
 
     /// Moves items that follow one another.
