@@ -15,6 +15,8 @@ type Handle = *mut c_void;
 const DEVICE_TYPE_CPU: u64 = 2;
 const DEVICE_TYPE_GPU: u64 = 4;
 const DEVICE_VENDOR_ID: u32 = 0x1001;
+const IMAGE_2D: usize = 0x10f1;
+const RED_FLOATS: [u32; 2] = [0x10b0, 0x10de];
 const INTEL: u32 = 0x8086;
 const MEM_COPY_HOST_PTR: u64 = 1 << 5;
 const PROGRAM_BINARIES: u32 = 0x1166;
@@ -50,6 +52,7 @@ functions! {
     fn clGetProgramBuildInfo(Handle, Handle, u32, usize, *mut u8, *mut usize) -> i32;
     fn clCreateKernel(Handle, *const c_char, *mut i32) -> Handle;
     fn clCreateBuffer(Handle, u64, usize, *const u32, *mut i32) -> Handle;
+    fn clCreateImage(Handle, u64, *const [u32; 2], *const [usize; 9], *const u32, *mut i32) -> Handle;
     fn clSetKernelArg(Handle, u32, usize, *const c_void) -> i32;
     fn clEnqueueNDRangeKernel(Handle, Handle, u32, *const usize, *const usize, *const usize, u32, Handle, Handle) -> i32;
     fn clEnqueueReadBuffer(Handle, Handle, u32, usize, usize, *mut u32, u32, Handle, Handle) -> i32;
@@ -148,6 +151,14 @@ impl OpenCl {
                     Argument::Buffer(words) => {
                         let buffer = buffers.push_mut(self.buffer(words)?).handle;
                         (cl.clSetKernelArg)(kernel, index, size_of::<Handle>(), (&raw const buffer).cast())
+                    }
+                    Argument::Image(texels) => {
+                        let side = texels.len().isqrt();
+                        let shape = [IMAGE_2D, side, side, 0, 0, 0, 0, 0, 0];
+                        let image = create("an image", |s| {
+                            (cl.clCreateImage)(self.context, MEM_COPY_HOST_PTR, &RED_FLOATS, &shape, texels.as_ptr(), s)
+                        })?;
+                        (cl.clSetKernelArg)(kernel, index, size_of::<Handle>(), (&raw const image).cast())
                     }
                 };
                 check(status, "an argument")?;

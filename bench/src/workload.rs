@@ -14,6 +14,8 @@ pub const INDEX_TYPES: [&str; 2] = ["int", "long"];
 pub enum Argument {
     Scalar(u32),
     Buffer(Vec<u32>),
+    /// A square of f32, which is filtered and clamped at its edges.
+    Image(Vec<u32>),
 }
 
 /// How the buffers of two implementations must agree after one launch.
@@ -69,7 +71,7 @@ impl Workload {
     pub fn initial_buffers(&self) -> impl Iterator<Item = &Vec<u32>> {
         self.arguments.iter().filter_map(|argument| match argument {
             Argument::Buffer(words) => Some(words),
-            Argument::Scalar(_) => None,
+            _ => None,
         })
     }
 
