@@ -29,15 +29,23 @@ def hashcat(*arguments: str) -> str:
     return output
 
 
+def example(name: str) -> dict[str, str]:
+    mode = str(MODES[name])
+    return json.loads(hashcat("--hash-info", "--machine-readable", "--quiet", "-m", mode))[mode]
+
+
+def attack(name: str) -> list[str]:
+    """The options for a search by mask that leaves no files."""
+    options = ["--potfile-disable", "--restore-disable", "--logfile-disable", "--hwmon-disable"]
+    return [*options, "--optimized-kernel-enable", "--force", "--attack-mode=3", f"--hash-type={MODES[name]}"]
+
+
 @case_for_each(*MODES)
 def cracks(name: str) -> None:
-    mode = str(MODES[name])
-    example = json.loads(hashcat("--hash-info", "--machine-readable", "--quiet", "-m", mode))[mode]
-    password = example["example_pass"]
-    options = ["--backend-ignore-opencl", "--potfile-disable", "--hwmon-disable", "--optimized-kernel-enable"]
+    digest, password = map(example(name).__getitem__, ("example_hash", "example_pass"))
     # Fixed sizes spare the minutes that its tuning spends on slow hashes.
-    options += ["--force", "--kernel-accel=1", "--kernel-threads=8" if name == "bcrypt" else "--kernel-threads=64"]
-    output = hashcat(*options, "-m", mode, "-a", "3", example["example_hash"], f"?l{password[1:4]}?l{password[5:]}")
+    sizes = ["--kernel-accel=1", "--kernel-threads=8" if name == "bcrypt" else "--kernel-threads=64"]
+    output = hashcat(*attack(name), *sizes, "--backend-ignore-opencl", digest, f"?l{password[1:4]}?l{password[5:]}")
     assert "CUDA API" in output and "Cracked" in output and f":{password}\n" in output, output
 
 

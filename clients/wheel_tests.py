@@ -26,16 +26,21 @@ class Suite:
     package: str
     # A suite that compiles a whole file's kernels at once is sampled by file.
     sampled_by_file: bool
-    uses_the_driver: Callable[[Any], bool]
+    is_wanted: Callable[[Any], bool]
 
 
 SUITES = {
     "numba-cuda": Suite(
         "numba.cuda.tests",
         sampled_by_file=False,
-        uses_the_driver=lambda test: test.path.parent.name not in ("benchmarks", "core", "cudasim", "nocuda"),
+        is_wanted=lambda test: test.path.parent.name not in ("benchmarks", "core", "cudasim", "nocuda"),
     ),
-    "warp": Suite("warp.tests", sampled_by_file=True, uses_the_driver=lambda test: test.cls and "_cuda" in test.name),
+    "warp": Suite(
+        "warp.tests",
+        sampled_by_file=True,
+        # The examples are whole simulations, sized for a GPU.
+        is_wanted=lambda test: test.cls and "_cuda" in test.name and test.path.name != "test_examples.py",
+    ),
 }
 
 
@@ -94,7 +99,7 @@ class Worker:
             test
             for test in items
             if test.nodeid not in done
-            and self.suite.uses_the_driver(test)
+            and self.suite.is_wanted(test)
             and (self.suite.sampled_by_file or in_sample(test.nodeid, self.percent))
         ]
 

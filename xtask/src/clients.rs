@@ -58,7 +58,7 @@ const CLIENTS: [Client; 11] = [
     client("warp", Check::OwnTests(15), &["warp-lang", "pytest"]),
 ];
 const QUICK: [&str; 3] = ["cudarc", "tinygrad", "cuda-bindings"];
-const TIMED: [&str; 2] = ["hashcat", "openmm"];
+const TIMED: [&str; 4] = ["hashcat", "openmm", "cupy", "numba-cuda"];
 
 #[derive(Args)]
 pub struct Options {
@@ -68,7 +68,7 @@ pub struct Options {
     /// Check the small programs only, and lint the scripts.
     #[arg(long, conflicts_with_all = ["names", "speed"])]
     quick: bool,
-    /// Time hashcat and OpenMM against their OpenCL back ends.
+    /// Time hashcat and OpenMM against their OpenCL back ends, and tiny calls in CuPy and Numba.
     #[arg(long)]
     speed: bool,
     /// How much of a wheel's own tests to run.
@@ -102,7 +102,7 @@ pub fn all(options: &Options) -> Result<()> {
     for (passed, line) in &report {
         println!("{:8}{line}", if *passed { "ok" } else { "FAILED" });
     }
-    ensure!(!report.is_empty(), "only {} are timed", TIMED.join(" and "));
+    ensure!(!report.is_empty(), "only {} are timed", TIMED.join(", "));
     ensure!(report.iter().all(|(passed, _)| *passed), "some programs failed");
     Ok(())
 }
