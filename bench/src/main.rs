@@ -8,6 +8,7 @@ mod kernels;
 mod opencl;
 mod overheads;
 mod report;
+mod scaling;
 mod suite;
 mod timing;
 mod workload;
@@ -41,8 +42,11 @@ struct Options {
     /// Instead, time launches, the JIT and start-up.
     #[arg(long)]
     overheads: bool,
+    /// Instead, time features at two sizes.
+    #[arg(long)]
+    scaling: bool,
     /// Measure everything, and rewrite the tables and the chart of docs/performance.md.
-    #[arg(long, conflicts_with_all = ["filters", "quick", "all_cores", "gpu_code", "overheads"])]
+    #[arg(long, conflicts_with_all = ["filters", "quick", "all_cores", "gpu_code", "overheads", "scaling"])]
     report: bool,
     /// Be the fresh process that one of the overheads needs.
     #[arg(long, hide = true)]
@@ -80,12 +84,23 @@ fn main() -> Result<()> {
         return overheads::measure(&library, context, &opencl, rounds).map(drop);
     }
 
+    if options.scaling {
+        return scaling::measure(&library, context).map(drop);
+    }
+
     let (kernels, speed_ups) = kernels::measure(context, &opencl, &workloads, rounds)?;
     if options.report {
         let overheads = overheads::measure(&library, context, &opencl, rounds)?;
+        let scaling = scaling::measure(&library, context)?;
         let gpu_code = gpu_code::measure(&library, &workloads, &["bmg", "pvc", "dg2"].map(String::from))?;
         let device = format!("Device: {device}, pinned to one core.\n");
-        let sections = [("device", device), ("kernels", kernels), ("overheads", overheads), ("gpu-code", gpu_code)];
+        let sections = [
+            ("device", device),
+            ("kernels", kernels),
+            ("overheads", overheads),
+            ("scaling", scaling),
+            ("gpu-code", gpu_code),
+        ];
         report::publish(&sections, &chart::speed_ups(&speed_ups))?;
     }
     Ok(())

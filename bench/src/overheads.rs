@@ -49,7 +49,7 @@ pub fn measure(library: &Path, context: Context, opencl: &OpenCl, rounds: u32) -
 /// Both sides are whole processes that read the file and write code for all its kernels.
 fn against_ptxas(library: &Path) -> Result<(f64, [f64; 2])> {
     let (input, output) = (output_folder()?.join("thrust.ptx"), tempfile::tempdir()?);
-    let text = Nvcc::new()?.ptx(&workspace::root().join("bench/jit/thrust.cu"))?;
+    let text = Nvcc::new()?.ptx(&workspace::root().join("bench/programs/thrust.cu"))?;
     fs::write(&input, &text)?;
     let run = |program: &Path, options: &[&str], result: &str| {
         capture(Command::new(program).args(options).arg(&input).arg("-o").arg(output.path().join(result))).map(drop)
@@ -61,7 +61,7 @@ fn against_ptxas(library: &Path) -> Result<(f64, [f64; 2])> {
 
 /// Copies of one long kernel, named `long_0` and so on.
 fn huge_module() -> Result<String> {
-    let text = Nvcc::new()?.ptx(&workspace::root().join("bench/jit/long.cu"))?;
+    let text = Nvcc::new()?.ptx(&workspace::root().join("bench/programs/long.cu"))?;
     let (header, kernel) = text.split_at(text.find(".visible .entry").context("long.cu has no kernel")?);
     let copies = (0..HUGE_KERNELS).map(|number| kernel.replace("long_kernel", &format!("long_{number}")));
     Ok([header.to_owned()].into_iter().chain(copies).collect())

@@ -74,6 +74,16 @@ pub unsafe fn chained<T>(mut next: *const c_void, tag: ze_structure_type_t) -> O
     None
 }
 
+/// The runtime gives the processor's, even when it has been told to compile for an older one.
+fn vector_lanes() -> Result<u32> {
+    let most = match std::env::var("CL_CONFIG_CPU_TARGET_ARCH").as_deref() {
+        Ok("corei7") => 4,
+        Ok("corei7-avx" | "core-avx2") => 8,
+        _ => u32::MAX,
+    };
+    Ok(most.min(runtime().number(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?))
+}
+
 pub unsafe fn zeInit(_: ze_init_flags_t) -> Result {
     opencl::start()
 }
@@ -163,7 +173,7 @@ pub unsafe fn zeDeviceGetProperties(device: ze_device_handle_t, properties: *mut
         maxHardwareContexts: u32::MAX,
         maxCommandQueuePriority: 0,
         numThreadsPerEU: 1,
-        physicalEUSimdWidth: runtime().number(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?,
+        physicalEUSimdWidth: vector_lanes()?,
         numEUsPerSubslice: 1,
         numSubslicesPerSlice: threads()?,
         numSlices: 1,

@@ -2,8 +2,8 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::path::Path;
-use std::process::Stdio;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -71,6 +71,9 @@ pub fn all(options: &Options) -> Result<()> {
         if rules != target && options.filter.is_none() {
             stage(format!("{name}'s limits and old driver"), &|| run.tests(target, target, &["api::", "differential"]));
         }
+        if target == Target::Cpu && options.filter.is_none() {
+            stage("code for a processor without AVX-512".into(), &|| run.without_mask_registers());
+        }
         if intel_gpu && target == Target::Cpu && options.filter.is_none() {
             stage("the real loader's validation layer and leak checker".into(), &|| run.validated());
         }
@@ -102,6 +105,10 @@ impl Target {
     }
 }
 
+fn library() -> PathBuf {
+    workspace::target().join("release/libcuda.so.1")
+}
+
 struct Run<'a> {
     options: &'a Options,
     intel_gpu: bool,
@@ -110,10 +117,25 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
+    fn cargo_test(&self) -> Command {
+        let mut cargo = workspace::release("test");
+        cargo.env("ZLUDA_TEST_LIBRARY", library()).env("CUDA_CACHE_PATH", self.scratch);
+        cargo
+    }
+
+    fn without_mask_registers(&self) -> Result<()> {
+        let mut cargo = self.cargo_test();
+        cargo.env("ZLUDA_DEVICE", "cpu").env("CL_CONFIG_CPU_TARGET_ARCH", "core-avx2").args([
+            "--test=suite",
+            "--quiet",
+            "--",
+        ]);
+        toolchain::run(cargo.args(["accesses::", "edge_values::", "differential", "programs::rows", "programs::maths"]))
+    }
+
     fn validated(&self) -> Result<()> {
-        let (library, mut cargo) = (workspace::target().join("release/libcuda.so.1"), workspace::release("test"));
-        cargo.envs(validation::environment(&library)?).env_remove("ZLUDA_DEVICE");
-        cargo.env("ZLUDA_TEST_LIBRARY", library).env("CUDA_CACHE_PATH", self.scratch);
+        let mut cargo = self.cargo_test();
+        cargo.envs(validation::environment(&library())?).env_remove("ZLUDA_DEVICE");
         cargo.args(["--test=suite", "--quiet", "--", "api::", "kernels::", "conformance"]);
         // These have a loader of their own, or run programs that use the machine's C library.
         let output = cargo.args(["--skip=intel_gpu", "--skip=cudart"]).stdout(Stdio::inherit()).output()?;
@@ -125,10 +147,9 @@ impl Run<'_> {
 
     /// Runs the code for `target` on a CPU driver that enforces the `rules` of a device.
     fn tests(&self, target: Target, rules: Target, filters: &[impl AsRef<OsStr>]) -> Result<()> {
-        let (library, spirv) = (workspace::target().join("release/libcuda.so.1"), self.scratch.join(target.name()));
+        let (mut cargo, spirv) = (self.cargo_test(), self.scratch.join(target.name()));
         fs::create_dir_all(&spirv)?;
-        let mut cargo = workspace::release("test");
-        cargo.env("ZLUDA_TEST_LIBRARY", library).env("ZLUDA_SPIRV_DIR", spirv).env("CUDA_CACHE_PATH", self.scratch);
+        cargo.env("ZLUDA_SPIRV_DIR", spirv);
         if self.options.long {
             cargo.env("ZLUDA_TEST_KERNELS", "5000");
         }

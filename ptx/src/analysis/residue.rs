@@ -24,12 +24,17 @@ pub fn residue(function: &Function, value: Value, bits: u32) -> Option<Residue> 
             _ if factor == 0 => {}
             (Op::Const(constant), _) => sum.constant = sum.constant.wrapping_add(constant.wrapping_mul(factor)) & mask,
             (Op::Binary(Binary::Add), _) => work.extend([(inst.args[0], factor), (inst.args[1], factor)]),
+            (Op::Binary(Binary::Or), Some(low @ 1..256)) if is_multiple(function, inst.args[0], low.ilog2() + 1) => {
+                work.extend([(inst.args[0], factor), (inst.args[1], factor)])
+            }
             (Op::Binary(Binary::Sub), _) => {
                 work.extend([(inst.args[0], factor), (inst.args[1], factor.wrapping_neg())])
             }
             (Op::Binary(Binary::Mul), Some(other)) => work.push((inst.args[0], factor.wrapping_mul(other))),
             (Op::Binary(Binary::Shl), Some(places)) => work.push((inst.args[0], factor.unbounded_shl(places as u32))),
-            (Op::Unary(Unary::ZeroExtend | Unary::SignExtend), _) if function[inst.args[0]].ty.bits() >= bits => {
+            (Op::Unary(Unary::ZeroExtend | Unary::SignExtend | Unary::WidenOffset), _)
+                if function[inst.args[0]].ty.bits() >= bits =>
+            {
                 work.push((inst.args[0], factor))
             }
             _ => match sum.terms.binary_search_by_key(&value, |&(known, _)| known) {
@@ -39,4 +44,14 @@ pub fn residue(function: &Function, value: Value, bits: u32) -> Option<Residue> 
         }
     }
     None
+}
+
+/// Whether the instruction that made a value shows its lowest `bits` bits to be zero.
+fn is_multiple(function: &Function, value: Value, bits: u32) -> bool {
+    let inst = &function[value];
+    match (inst.op, inst.args.get(1).and_then(|&arg| function.as_constant(arg))) {
+        (Op::Binary(Binary::Shl), Some(places)) => places >= bits.into(),
+        (Op::Binary(Binary::Mul), Some(factor)) => factor.trailing_zeros() >= bits,
+        _ => false,
+    }
 }

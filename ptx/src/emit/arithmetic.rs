@@ -106,6 +106,26 @@ impl Emitter<'_> {
         )
     }
 
+    /// An instruction of AVX-512, by LLVM's name for it.
+    fn wide_float(&mut self, op: Float, inst: &Inst) -> Word {
+        // The immediates of x86: how to round, and whether to keep quiet about it.
+        const DOWN: u32 = 9;
+        const USUAL: u32 = 4;
+        let (floats, args) = (self.w.ty(Kind::Float(Type::B32)), self.operands(&inst.args, true));
+        let [word, short] = [Type::B32, Type::B16].map(|ty| self.in_part(None, |this| this.w.ty(Kind::Integer(ty))));
+        let all_lanes = (short, self.in_part(None, |this| this.w.constant(Kind::Integer(Type::B16), 0xffff)));
+        let ([down, usual], arg) =
+            ([DOWN, USUAL].map(|mode| (word, self.w.word(mode))), |index: usize| (floats, args[index]));
+        let (name, operands) = match op {
+            Float::Fraction => ("mask.reduce", vec![arg(0), down, arg(0), all_lanes, usual]),
+            Float::Scale => ("mask.scalef", vec![arg(0), arg(1), arg(0), all_lanes, usual]),
+            _ => ("vfmadd", vec![arg(0), arg(1), arg(2), down]),
+        };
+        let (types, ids): (Vec<_>, Vec<_>) = operands.into_iter().unzip();
+        let function = self.w.import(format!("llvm.x86.avx512.{name}.ps.512"), floats, &types);
+        self.w.of_ids(Spirv::FunctionCall, floats, &[vec![function], ids].concat())
+    }
+
     /// A comparison that picks its second operand over a NaN is one instruction on a CPU.
     fn extremum(&mut self, op: Float, inst: &Inst) -> Word {
         let (float, boolean) = (self.w.ty(Kind::Float(inst.ty)), self.w.ty(Kind::Integer(Type::Bool)));
@@ -142,6 +162,7 @@ impl Emitter<'_> {
             Float::Native(Math::Rsqrt) => Library(CLOp::native_rsqrt),
             Float::Native(Math::Sqrt) => Library(CLOp::native_sqrt),
             Float::Native(Math::Divide) => Library(CLOp::native_divide),
+            Float::NormalExp2 | Float::FmaDown | Float::Fraction | Float::Scale => return self.wide_float(op, inst),
             Float::Saturate => return self.saturate(inst.args[0], inst.ty),
         };
         self.apply(spelling, Kind::Float(inst.ty), &inst.args, true)

@@ -164,7 +164,7 @@ pub enum Input {
 }
 
 /// Shifts by the width or more, and division by zero, give any value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Binary {
     Add,
     Sub,
@@ -198,7 +198,7 @@ pub enum Compare {
     LeS,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unary {
     ZeroExtend,
     SignExtend,
@@ -239,6 +239,14 @@ pub enum Float {
     Saturate,
     /// Within a few units of the last place.
     Tanh,
+    /// `ex2.approx.ftz.f32`, until `passes::leaves` spells it out.
+    NormalExp2,
+    /// `fma.rm.f32` with a whole factor and a constant addend that dominates. Likewise.
+    FmaDown,
+    /// What is above the floor, and zero for infinity. Only for vectors of 16 lanes.
+    Fraction,
+    /// The first times two to the floor of the second. Likewise.
+    Scale,
     /// As accurate as the device likes.
     Native(Math),
 }

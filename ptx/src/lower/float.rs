@@ -3,6 +3,7 @@
 use super::narrow::{nan, narrow, widen};
 use super::prelude::*;
 use super::rounding::{self, Rounded};
+use crate::WorkItems;
 
 const TYPES: &str = "f16 f16x2 bf16 bf16x2 f32 f32x2 f64";
 const MODES: &str = "rn rz rm rp ftz sat";
@@ -98,6 +99,8 @@ fn arithmetic<'b, const N: usize>(
                 wide.unless(wide.fabs().flt(2f64.powi(-14) * (1.0 - 2f64.powi(-12))), wide.sign()).to_float(B16)
             }
             Rounding::Nearest if ty.class == Class::Float => nearest(sources),
+            // Rounding twice does no harm to one operation on so few bits.
+            _ if ty.bits() == 16 && N == 2 => narrow(nearest(sources.map(|source| widen(source, ty))), ty, mode),
             _ if ty.bits() == 16 => {
                 narrow(rounded(sources.map(|source| widen(source, ty)), mode).round_to_odd(), ty, mode)
             }
@@ -120,7 +123,7 @@ fn sum<'b>([a, b]: [Val<'b>; 2], mode: Rounding) -> Rounded<'b> {
     with_zero_sign(rounding::sum(a, b), a | b, mode)
 }
 
-fn fused(i: &Ins) -> Result<()> {
+fn fused<'b>(i: &Ins<'b>) -> Result<()> {
     // The manual has no directed rounding for bf16. NVIDIA's driver takes it, and computes a plain f16 `fma`.
     if i.ty() == Scalar::BF16 && i.rounding() != Rounding::Nearest {
         return i.map(|[a, b, c]| {
@@ -128,9 +131,24 @@ fn fused(i: &Ins) -> Result<()> {
             result.unless(result.is_nan(), nan(result))
         });
     }
+    if i.ty() == Scalar::F32 && i.rounding() == Rounding::Down && !i.has("sat") {
+        let [a, b, c] = i.sources()?.map(|source| flushed(i, source));
+        let is_whole = b.as_constant().is_some_and(|bits| f32::from_bits(bits as u32).fract() == 0.0);
+        // This is in every `expf`.
+        if is_whole && rounding::addend_dominates(a, b, c) == Some(true) {
+            return i.set(i.b.op(Op::Float(Float::FmaDown), B32, &[a, b, c]).flush_if(i.has("ftz")));
+        }
+    }
+    // A CPU has no f16 arithmetic, and its runtime's `fma` is slow. The product of two is exact in f32.
+    let in_single = |[a, b, c]: [Val<'b>; 3]| {
+        let [a, b, c] = [a, b, c].map(|half| half.to_float(B32));
+        rounding::sum(a.fmul(b), c).round_to_odd().to_float(B16)
+    };
     arithmetic(
         i,
-        |[a, b, c]| a.fma(b, c),
+        |[a, b, c]| {
+            if a.ty == B16 && i.target().work_items == WorkItems::Looped { in_single([a, b, c]) } else { a.fma(b, c) }
+        },
         |[a, b, c], mode| match rounding::addend_dominates(a, b, c) {
             Some(true) => rounding::fused(a, b, c),
             _ => with_zero_sign(rounding::fused(a, b, c), (a ^ b) | c, mode),

@@ -32,8 +32,10 @@ mod transcendental;
 mod video;
 mod warp;
 
+pub use rounding::fma_down;
 pub use special::is_special_register;
 pub use table::{Mnemonic, coverage};
+pub use transcendental::normal_exp2;
 
 use crate::error::{Result, invalid};
 use crate::ir::{self, Builder, Input, Layout, Slot, Type, Val, Var};

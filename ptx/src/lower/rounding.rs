@@ -88,15 +88,17 @@ pub fn addend_dominates(a: Val, b: Val, c: Val) -> Option<bool> {
     Some(most(a)? * most(b)? < addend / 4.0 && addend < f64::from(f32::MAX) / 4.0)
 }
 
+/// [`Float::FmaDown`].
+pub fn fma_down<'b>(a: Val<'b>, b: Val<'b>, c: Val<'b>) -> Val<'b> {
+    let value = a.fma(b, c);
+    // A whole multiple of a float is a whole multiple of the least subnormal, so the remainder cannot underflow.
+    Rounded { is_negative: c.is_negative(), ..Rounded::short_of(value, a.fma(b, c.fsub(value))) }.round(Rounding::Down)
+}
+
 pub fn fused<'b>(a: Val<'b>, b: Val<'b>, c: Val<'b>) -> Rounded<'b> {
     let value = a.fma(b, c);
     if addend_dominates(a, b, c) == Some(true) {
-        let rest = c.fsub(value);
-        // A whole multiple of a float is a whole multiple of the least subnormal, so the remainder cannot underflow.
-        if b.as_constant().is_some_and(|bits| f32::from_bits(bits as u32).fract() == 0.0) {
-            return Rounded { is_negative: c.is_negative(), ..Rounded::short_of(value, a.fma(b, rest)) };
-        }
-        return Rounded::short_by(value, a, b, rest);
+        return Rounded::short_by(value, a, b, c.fsub(value));
     }
     // Scale so that `c - value` neither overflows nor has a part that the product's last bits could hide below.
     let (tiny, up) = if a.ty == B32 { (2f64.powi(-70), 2f64.powi(50)) } else { (2f64.powi(-900), 2f64.powi(110)) };

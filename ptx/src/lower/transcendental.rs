@@ -79,19 +79,24 @@ fn log2_of_any<'b>(i: &Ins, a: Val<'b>) -> Val<'b> {
 fn power_of_two(i: &Ins) -> Result<()> {
     if i.has("ftz") && i.ty() == Scalar::F32 {
         let native = |a| Val::float(a, Float::Native(Math::Exp2)).unless(a.flt(-126.0), 0);
-        return i.map(|[a]| if i.target().is_native { native(a) } else { normal_exp2(a) });
+        return i.map(|[a]| if i.target().is_native { native(a) } else { a.float(Float::NormalExp2) });
     }
     approximate(i, |[a]| native_or(i, Math::Exp2, a, exp2))
 }
 
-/// A power of two as a factor from 1 to 2, good to a unit of the last place, and a whole exponent as a float.
-fn split_exp2(a: Val, [least, greatest]: [f64; 2]) -> (Val, Val) {
+/// Good to a unit of the last place, from 0 to 1.
+fn fraction_exp2(a: Val) -> Val {
     /// The polynomial of degree six through 1 that has the least relative error up to 2.
     const COEFFICIENTS: [f64; 7] = [1.0, 0.69314706, 0.24022931, 0.055485282, 0.009675452, 0.0012467845, 0.0002161292];
+    polynomial(a, 6, |power| COEFFICIENTS[power as usize])
+}
+
+/// A power of two as a factor from 1 to 2, and a whole exponent as a float.
+fn split_exp2(a: Val, [least, greatest]: [f64; 2]) -> (Val, Val) {
     let a = a.unless(a.flt(least), least);
     let a = a.unless(a.fgt(greatest), greatest);
     let whole = a.float(Float::Round(Rounding::Down));
-    (polynomial(a.fsub(whole), 6, |power| COEFFICIENTS[power as usize]), whole)
+    (fraction_exp2(a.fsub(whole)), whole)
 }
 
 /// Zero for -127, and infinity for 128.
@@ -107,7 +112,10 @@ fn exp2(a: Val) -> Val {
 }
 
 /// Gives zero in place of a subnormal.
-fn normal_exp2(a: Val) -> Val {
+pub fn normal_exp2(a: Val, can_scale: bool) -> Val {
+    if can_scale {
+        return fraction_exp2(a.float(Float::Fraction)).float_binary(Float::Scale, a).unless(a.flt(-126.0), 0);
+    }
     let (factor, whole) = split_exp2(a, [-127.0, 128.0]);
     factor.fmul(two_to_the(whole))
 }

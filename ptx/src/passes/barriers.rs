@@ -4,7 +4,7 @@
 //! 2. threads that leave early [stay, inactive](super::early_exit), and then it is so;
 //! 3. otherwise the threads are [scheduled](super::scheduler) by a loop.
 
-use super::{Mapping, early_exit, faults, scheduler, ticket};
+use super::{Mapping, early_exit, faults, interior, scheduler, ticket};
 use crate::analysis::{Divergence, Waits};
 use crate::ir::*;
 
@@ -42,7 +42,13 @@ impl Plan {
     pub fn apply(&self, function: &mut Function, mapping: &Mapping) {
         faults::stop_waiting(function, &self.waits.polling);
         let is_simple = !self.needs_warps() && mapping.threads_per_item == 1;
-        if !(is_simple && (barriers_converge(function) || early_exit::keep_threads(function))) {
+        let keep_threads = |function: &mut Function| {
+            if mapping.is_vectorised && mapping.longest_row() > 1 {
+                interior::copy_for_interior_blocks(function);
+            }
+            early_exit::keep_threads(function)
+        };
+        if !(is_simple && (barriers_converge(function) || keep_threads(function))) {
             scheduler::schedule(function, mapping, self);
         }
         let cfg = Cfg::new(function);

@@ -10,7 +10,11 @@ mod extrema;
 mod faults;
 mod floats;
 mod induction;
+mod interior;
+mod leaves;
+
 mod mapping;
+mod numbering;
 mod parameters;
 mod reducible;
 mod scheduler;
@@ -92,6 +96,8 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
         needs_warps |= plan.needs_warps();
         if (mapping.has_warps || !needs_warps) && map(&mut attempt, target, launch, &mapping, &plan)? {
             *function = attempt;
+            run(function, "leaves", |function| leaves::expand(function, target))?;
+
             if tuned && target.work_items == WorkItems::Lanes {
                 run(function, "buffers", |function| buffers::shorten_addresses(function, target, launch))?;
             }

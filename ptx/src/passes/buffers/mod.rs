@@ -39,8 +39,11 @@ pub fn shorten_addresses(function: &mut Function, target: &Target, launch: &Laun
 pub fn rule_out_wrapping(function: &mut Function, launch: &Launch, row: u32) {
     let cfg = Cfg::new(function);
     let shapes = Lanes::analyse(function, &cfg, Among::Row(row));
-    let buffers =
-        find(function, &cfg, launch, |address| shapes[address].is_inexact() || shapes[address] == Shape::Varying);
+    let may_wrap = |address: Value| shapes[address].is_inexact() || shapes[address] == Shape::Varying;
+    if !function.insts(&cfg.order).any(|(.., inst)| inst.op.space() == Some(Space::Global) && may_wrap(inst.args[0])) {
+        return;
+    }
+    let buffers = find(function, &cfg, launch, |address| !shapes[address].is_uniform());
     if function.pointers.iter().any(|&(_, is_buffer)| is_buffer) {
         narrow::use_offsets(function, &cfg, &buffers, |b, parameter, offset, immediate| {
             let start = b.argument(Argument::Parameter { offset: parameter, size: 8 });

@@ -50,12 +50,13 @@ pub fn use_offsets(
                     _ => b.val(inst.args[index]).resize(Type::B32),
                 };
                 let copy = match inst.op {
-                    Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor)) => {
+                    Op::Binary(Binary::Add) => sum(arg(0), arg(1)),
+                    Op::Binary(op @ (Binary::Sub | Binary::And | Binary::Or | Binary::Xor)) => {
                         arg(0).binary(op, arg(1))
                     }
-                    Op::Binary(Binary::Mul) => factor(0) * factor(1),
+                    Op::Binary(Binary::Mul) => product(factor(0), factor(1)),
                     Op::Binary(Binary::Shl) if let Some(places @ ..32) = b.val(inst.args[1]).as_constant() => {
-                        arg(0) << places
+                        product(arg(0), b.u32(1 << places))
                     }
                     Op::Select => b.val(inst.args[0]).select(arg(1), arg(2)),
                     _ => return None,
@@ -76,7 +77,17 @@ pub fn use_offsets(
     });
 }
 
-/// A back end merges accesses whose widened offsets differ by constants.
+fn sum<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    let [(x, first), (y, second)] = [x, y].map(split_immediate);
+    x + y + first.wrapping_add(second)
+}
+
+fn product<'b>(x: Val<'b>, y: Val<'b>) -> Val<'b> {
+    let (rest, constant) = split_immediate(x);
+    y.as_constant().map_or_else(|| x * y, |factor| rest * y + constant.wrapping_mul(factor))
+}
+
+/// Constants are kept outermost, because accesses can be merged if their addresses differ only by those.
 fn split_immediate(offset: Val) -> (Val, u64) {
     let added = (offset.op() == Op::Binary(Binary::Add)).then(|| offset.arg(1).as_constant()).flatten();
     match added.map(|bits| Type::B32.sign_extend(bits)) {

@@ -180,14 +180,15 @@ impl<'b> Vectoriser<'b> {
     /// An access at a base plus a stride for each lane.
     fn strided(&self, transfer: &Transfer<'b>, base: Val<'b>, stride: i64, heat: Heat) -> Vals<'b> {
         let (bytes, count) = (i64::from(transfer.ty.bytes()), u32::from(transfer.access.count));
-        let longest = if transfer.is_load() { (2 * count).clamp(4, LONGEST_PITCH) } else { count };
+        // Without mask registers, a masked access is much slower than a plain one.
+        let has_masks = self.target.has_masked_access(Type::B32, false);
+        let longest = if transfer.is_load() || has_masks { (2 * count).clamp(4, LONGEST_PITCH) } else { count };
         let pitch = u32::try_from(stride / bytes).ok();
         let Some(pitch) = pitch.filter(|pitch| stride % bytes == 0 && (count..=longest).contains(pitch)) else {
             return self.apart(transfer, Addresses::new(base, self.rows.lane_numbers(), stride as u64), heat);
         };
-        // Without mask registers, a masked access is much slower than a plain one.
-        let masks_are_free = self.target.has_masked_access(Type::B32, false) && pitch == 1;
-        let is_full = self.rows.all(transfer.mask) & u64::from(heat != Heat::Cold && !masks_are_free);
+
+        let is_full = self.rows.all(transfer.mask) & u64::from(heat != Heat::Cold && (pitch > 1 || !has_masks));
         self.b.choose_all(is_full, || transfer.unmasked().spaced(base, pitch), || transfer.spaced(base, pitch))
     }
 

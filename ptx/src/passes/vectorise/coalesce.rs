@@ -2,16 +2,17 @@
 
 use super::access::LONGEST_PITCH;
 use super::row::Vals;
-use crate::analysis::{Among, Lanes, Shape};
+use crate::analysis::{Among, Lanes, Residue, Shape, residue};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 
-/// An access to one element, at a constant offset from `root`.
-#[derive(Clone, Copy)]
+/// An access to one element.
+#[derive(Clone)]
 struct Field {
     inst: Value,
     position: usize,
-    root: Value,
+    /// What its address is made of, besides the offset.
+    terms: Vec<(Value, u64)>,
     offset: i64,
     access: Access,
     ty: Type,
@@ -27,7 +28,7 @@ pub fn join_fields(function: &mut Function, width: u32) {
         let mut open = Vec::<Field>::new();
         for (position, &value) in function.blocks[block].insts.iter().enumerate() {
             let (op, field) = (function[value].op, field(function, &shapes, value, position));
-            let commutes = match (open.first(), field) {
+            let commutes = match (open.first(), &field) {
                 (Some(first), _) if first.is_load => !op.has_effect(),
                 (Some(first), Some(field)) => !field.is_load && field.structure() == first.structure(),
                 _ => !op.has_effect() && op.space().is_none(),
@@ -45,32 +46,39 @@ pub fn join_fields(function: &mut Function, width: u32) {
 }
 
 impl Field {
-    fn structure(&self) -> (Value, u8, Type) {
-        (self.root, self.access.space as u8, self.ty)
+    fn structure(&self) -> (&[(Value, u64)], u8, Type) {
+        (&self.terms, self.access.space as u8, self.ty)
     }
 }
 
 fn field(function: &Function, shapes: &SecondaryMap<Value, Shape>, value: Value, position: usize) -> Option<Field> {
     let inst = &function[value];
     let (Op::Load(access) | Op::Store(access)) = inst.op else { return None };
-    let (address, ty) = (&function[inst.args[0]], function.element_type(inst));
-    let (root, offset) = match address.op {
-        Op::Binary(Binary::Add) if let Some(bits) = function.as_constant(address.args[1]) => {
-            (address.args[0], address.ty.sign_extend(bits))
+    let (address, ty, is_load) = (inst.args[0], function.element_type(inst), inst.ty != Type::Void);
+    let pays = match shapes[address].stride() {
+        Some(stride) => (2..=LONGEST_PITCH.into()).contains(&(stride / i64::from(ty.bytes()))) || stride > 32,
+        None => shapes[address] == Shape::Varying && inst.ty == Type::B32,
+    };
+    (pays && access.count == 1 && !access.volatile).then_some(())?;
+    let bits = if function[address].ty == Type::B32 || is_within_buffer(function, address, 2) { 32 } else { 63 };
+    let Residue { terms, constant } = residue(function, address, bits)?;
+    let offset = (constant << (64 - bits)) as i64 >> (64 - bits);
+    Some(Field { inst: value, position, terms, offset, access, ty, is_load })
+}
+
+/// Whether the low 32 bits of its offset decide an address.
+fn is_within_buffer(function: &Function, address: Value, depth: u32) -> bool {
+    match function[address].op {
+        Op::Binary(Binary::Add) => {
+            depth > 0 && function[address].args.iter().any(|&arg| is_within_buffer(function, arg, depth - 1))
         }
-        _ => (inst.args[0], 0),
-    };
-    let pays = match shapes[root].stride() {
-        Some(stride) if (2..=LONGEST_PITCH.into()).contains(&(stride / i64::from(ty.bytes()))) => true,
-        stride => shapes[root] == Shape::Varying && inst.ty == Type::B32 || stride.is_some_and(|stride| stride > 32),
-    };
-    let field = Field { inst: value, position, root, offset, access, ty, is_load: inst.ty != Type::Void };
-    (access.count == 1 && !access.volatile && pays).then_some(field)
+        op => op == Op::Unary(Unary::WidenOffset),
+    }
 }
 
 fn take_runs(fields: &mut Vec<Field>) -> Vec<Vec<Field>> {
     let mut fields = std::mem::take(fields);
-    fields.sort_by_key(|field| (field.structure(), field.offset));
+    fields.sort_by(|a, b| (a.structure(), a.offset).cmp(&(b.structure(), b.offset)));
     let overlap = |pair: &[Field]| pair[1].offset.abs_diff(pair[0].offset) < pair[0].ty.bytes().into();
     if fields.iter().any(|field| !field.is_load) && fields.windows(2).any(overlap) {
         return Vec::new();
@@ -91,11 +99,11 @@ fn join(function: &mut Function, cfg: &Cfg, runs: &[Vec<Field>]) {
         let stored = |field: &Field| b.function()[field.inst].args.get(2).copied();
         let stored: Vec<Values> = runs.iter().map(|run| run.iter().filter_map(stored).collect()).collect();
         let mut loaded = vec![Vals::new(); runs.len()];
-        rewrite(b, &cfg.order, |value, _| {
+        rewrite(b, &cfg.order, |value, inst| {
             let (number, index) = places[value]?;
-            let (run, first) = (&runs[number], runs[number][0]);
+            let (run, first) = (&runs[number], &runs[number][0]);
             let access = Access { count: run.len() as u8, ..first.access };
-            let address = || b.val(first.root) + first.offset as u64;
+            let address = || b.val(inst.args[0]) + first.offset.wrapping_sub(run[index].offset) as u64;
             if first.is_load && loaded[number].is_empty() {
                 loaded[number] = b.load_vector(access, first.ty, address());
             } else if !first.is_load && run.iter().all(|field| field.position <= run[index].position) {

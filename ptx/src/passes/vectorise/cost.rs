@@ -4,12 +4,16 @@ use super::schedule::Schedule;
 use crate::Target;
 use crate::analysis::{Loops, Shape};
 use crate::ir::*;
+use crate::passes::interior;
 use cranelift_entity::SecondaryMap;
 
 /// How often a loop is taken to go round.
 const TRIPS: f64 = 8.0;
 /// How much longer a row stays in a loop than its average lane, when lanes leave at different times.
 const STRAGGLING: f64 = 1.6;
+
+/// What a thread on its own loses, on average, at a branch on data that it has just fetched from anywhere.
+const MISPREDICTION: f64 = 4.0;
 
 /// How much code of its own an access gets.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -37,29 +41,47 @@ pub fn widest_row(function: &Function, target: &Target) -> u32 {
 }
 
 fn usual_blocks(function: &Function, cfg: &Cfg) -> Vec<Block> {
-    let mut rare = super::interior::edge_blocks(function, cfg);
+    let mut rare = interior::edge_blocks(function, cfg);
     rare.sort_unstable();
     cfg.order.iter().copied().filter(|block| rare.binary_search(block).is_err()).collect()
 }
 
-pub fn vectors_pay(function: &Function, cfg: &Cfg, schedule: &Schedule, shapes: &SecondaryMap<Value, Shape>) -> bool {
+pub fn vectors_pay(
+    function: &Function,
+    target: &Target,
+    cfg: &Cfg,
+    schedule: &Schedule,
+    shapes: &SecondaryMap<Value, Shape>,
+) -> bool {
     let (loops, scattered, mut balance) = (Loops::new(cfg), find_scattered(function, cfg, shapes), 0.0);
     for block in usual_blocks(function, cfg) {
         let is_masked = !schedule.waiting[schedule.position(block)].is_empty();
 
         let weight = TRIPS.powi(loops.around(block).count().min(4) as i32);
         let waste = if loops.around(block).any(|header| schedule.left_early[header]) { STRAGGLING } else { 1.0 };
+        if is_steered_by_gather(function, block, &scattered) {
+            balance += weight * MISPREDICTION;
+        }
         for &value in &function.blocks[block].insts {
-            let (scalar, vector) = cycles(function, value, shapes, &scattered, is_masked);
+            let (scalar, vector) = cycles(function, target, value, shapes, &scattered, is_masked);
             balance += weight * (scalar - waste * vector);
         }
     }
     balance >= 0.0
 }
 
+fn is_steered_by_gather(function: &Function, block: Block, scattered: &SecondaryMap<Value, bool>) -> bool {
+    let is_gathered = |&value: &Value| matches!(function[value].op, Op::Load(_)) && scattered[function[value].args[0]];
+    function.blocks[block]
+        .terminator
+        .condition()
+        .is_some_and(|condition| function[condition].args.iter().any(is_gathered))
+}
+
 /// For each thread, on its own and in a vector.
 fn cycles(
     function: &Function,
+    target: &Target,
     value: Value,
     shapes: &SecondaryMap<Value, Shape>,
     scattered: &SecondaryMap<Value, bool>,
@@ -71,7 +93,15 @@ fn cycles(
         Op::Atomic(_) => (1.0, 2.5),
         Op::Load(access) | Op::Store(access) => {
             let (address, count) = (inst.args[0], f64::from(access.count));
-            let apart = count * if is_masked { 2.2 } else { 1.5 };
+            let gathers = inst.ty != Type::Void && target.has_masked_access(inst.ty, false);
+            let apart = count
+                * if gathers {
+                    1.1
+                } else if is_masked {
+                    2.2
+                } else {
+                    1.5
+                };
             let size = i64::from(function.element_type(inst).bytes()) * i64::from(access.count);
             (
                 0.5,
@@ -120,9 +150,8 @@ pub fn heat_of_accesses(
     let (loops, mut heat, mut spent) = (Loops::new(cfg), SecondaryMap::new(), 0);
     let mut blocks = usual_blocks(function, cfg);
     blocks.sort_by_cached_key(|&block| std::cmp::Reverse(loops.around(block).count()));
-    blocks.extend(
-        super::interior::edge_blocks(function, cfg).into_iter().filter(|&block| loops.around(block).next().is_some()),
-    );
+    blocks
+        .extend(interior::edge_blocks(function, cfg).into_iter().filter(|&block| loops.around(block).next().is_some()));
     for (_, value, inst) in function.insts(&blocks).filter(|(.., inst)| inst.op.space().is_some()) {
         let size = i64::from(function.element_type(inst).bytes());
         spent += match shapes[inst.args[0]] {

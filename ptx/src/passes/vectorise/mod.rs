@@ -11,7 +11,7 @@ mod cost;
 
 mod flatten;
 mod instructions;
-mod interior;
+
 mod prepare;
 mod recompute;
 mod regions;
@@ -52,13 +52,14 @@ pub fn vectorise(function: &mut Function, target: &Target, mapping: &Mapping) ->
 
 fn make_rows(function: &mut Function, target: &Target, mapping: &Mapping, width: u32, has_barriers: bool) -> bool {
     flatten::flatten_short_arms(function);
+    super::numbering::merge_equal_values(function);
     coalesce::join_fields(function, width);
     if !has_barriers {
-        interior::copy_for_interior_rows(function);
+        super::interior::copy_for_interior_rows(function);
     }
     let cfg = Cfg::new(function);
     let Some((schedule, shapes)) = schedule::Schedule::new(function, &cfg, width) else { return false };
-    if !mapping.has_warps && !cost::vectors_pay(function, &cfg, &schedule, &shapes) {
+    if !mapping.has_warps && !cost::vectors_pay(function, target, &cfg, &schedule, &shapes) {
         return false;
     }
     let heat = cost::heat_of_accesses(function, &cfg, &shapes);

@@ -1,5 +1,5 @@
-//! Gives a small kernel a second copy for the rows in which no thread fails the bounds checks at its start. Nearly all
-//! rows are such, and their copy needs no masks.
+//! Gives a small kernel a second copy for the rows, or the blocks, in which no thread fails the bounds checks at its
+//! start. Nearly all are such, and their copy needs no masks.
 
 use crate::ir::*;
 use crate::passes::variables::{copy_blocks, demote};
@@ -8,6 +8,16 @@ const MOST_INSTRUCTIONS: usize = 600;
 
 /// The kernel must have no barriers.
 pub fn copy_for_interior_rows(function: &mut Function) {
+    copy_unless_any(function, |fails| fails.b.op(Op::Row(Row::Any), Type::Bool, &[fails]));
+}
+
+pub fn copy_for_interior_blocks(function: &mut Function) {
+    copy_unless_any(function, |fails| {
+        fails.b.op(Op::Barrier(Barrier::Count), Type::B32, &[fails.b.u32(0), fails.b.u32(0), fails]).ne(0)
+    });
+}
+
+fn copy_unless_any(function: &mut Function, any: fn(Val) -> Val) {
     let cfg = Cfg::new(function);
     let checks = leading_checks(function, &cfg);
     if checks.is_empty() || function.insts(&cfg.order).count() > MOST_INSTRUCTIONS {
@@ -31,11 +41,7 @@ pub fn copy_for_interior_rows(function: &mut Function) {
             let terminator = b.function().blocks[copies[&branch]].terminator.clone();
             if let Terminator::Branch(condition, edges) = terminator {
                 b.switch_to(copies[&branch]);
-                b.branch(
-                    b.op(Op::Row(Row::Any), Type::Bool, &[b.val(condition) ^ exit as u64]),
-                    branch,
-                    edges[1 - exit].to,
-                );
+                b.branch(any(b.val(condition) ^ exit as u64), branch, edges[1 - exit].to);
             }
         }
     });
