@@ -34,7 +34,7 @@ const BUDGETS: [(Heat, u32); 2] = [(Heat::Hot, 48), (Heat::Warm, 144)];
 pub fn widest_row(function: &Function, target: &Target) -> u32 {
     let registers = match function.insts(&Cfg::new(function).order).count() {
         ..1500 => 4,
-        ..6000 => 2,
+        1500..6000 => 2,
         _ => 1,
     };
     (registers * target.register_lanes).clamp(16, 64)
