@@ -78,7 +78,8 @@ fn choose(kernel: &Kernel, shape: &Shape, wrapping: bool, rng: &mut Rng) -> (Inp
     for &view in &kernel.views {
         // The indices lie just before a seam or just after it.
         let sum = SEAMS[rng.usize(..2)].wrapping_sub(rng.u32(..2) * GLOBAL_COLUMNS * threads);
-        let (sum, first) = if wrapping && rng.bool() { (sum, near_seam(rng, threads)) } else { (0, 0) };
+        // With a sum of zero the pointer is a whole buffer, and only the partial sums wrap.
+        let (sum, first) = if wrapping { (sum * rng.u32(..2), near_seam(rng, threads)) } else { (0, 0) };
         set_biases(&mut scalars, view, sum, first);
     }
     for &window in &kernel.windows {
