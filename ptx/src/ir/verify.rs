@@ -73,7 +73,9 @@ fn is_well_typed(function: &Function, inst: &Inst, args: &[Type]) -> bool {
         (Op::Unary(_), &[a]) => a == ty && ty >= B16,
         (Op::Float(_), [_, ..]) => ty >= B16 && args.iter().all(|&arg| arg == ty),
         (Op::FloatCompare(_), &[a, b]) => a == b && a >= B16 && ty == Bool,
-        (Op::Convert(..), &[a]) => a >= B16 && ty >= B16,
+        (Op::Convert(conversion, _), &[a]) => {
+            a >= B16 && (ty >= B16 || matches!(conversion, Conversion::FloatToInteger { .. }))
+        }
         (Op::Window(_), [B32]) => ty == B64,
         (Op::Load(_), &[address, offset]) => is_place(address, offset) && ty > Bool,
         (Op::Extract(index), &[a]) => {

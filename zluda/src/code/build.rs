@@ -23,13 +23,7 @@ pub fn build(
 ) -> std::result::Result<Compiled, LoadError> {
     let failure = |code, cause: &str| LoadError { code, message: format!("kernel {name}: {cause}") };
     let words = std::mem::take(&mut variant.spirv);
-    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
-    if let Some(folder) = &settings().spirv_folder {
-        let saved = std::fs::create_dir_all(folder).and_then(|()| {
-            cache::write_whole(&folder.join(format!("{}.spv", &blake3::hash(&bytes).to_hex()[..32])), &[&bytes])
-        });
-        saved.unwrap_or_else(|error| log::warn!("cannot write to {}: {error}", folder.display()));
-    }
+    let bytes = save_if_asked(&words);
     let mut options = options(device.properties(), &variant).map_err(|cause| failure(NotSupported, cause))?;
     let group_size: u32 = variant.dispatch(launch).group_size.iter().product();
     if let Some(steps) = steps.filter(|_| device.ze_context.driver.has_extension(STEP_BOUND_EXTENSION)) {
@@ -83,6 +77,18 @@ pub fn build(
     }
     kernel.native_binary().iter().for_each(|binary| cache::store(key, binary));
     Ok(Compiled { variant, kernel: Mutex::new(kernel) })
+}
+
+/// Gives the module as bytes.
+pub fn save_if_asked(words: &[u32]) -> Vec<u8> {
+    let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+    if let Some(folder) = &settings().spirv_folder {
+        let saved = std::fs::create_dir_all(folder).and_then(|()| {
+            cache::write_whole(&folder.join(format!("{}.spv", &blake3::hash(&bytes).to_hex()[..32])), &[&bytes])
+        });
+        saved.unwrap_or_else(|error| log::warn!("cannot write to {}: {error}", folder.display()));
+    }
+    bytes
 }
 
 fn options(device: &ze::Properties, variant: &ptx::Variant) -> std::result::Result<String, &'static str> {

@@ -4,6 +4,7 @@ use super::{Compiled, LoadError, build, cache};
 use crate::device::{DEFAULT_SHARED_BYTES, MAX_THREADS};
 use crate::os;
 use crate::prelude::*;
+use crate::settings::settings;
 use ptx::Specialisation;
 use std::ffi::CString;
 
@@ -117,7 +118,13 @@ impl Kernel {
         let translate = |how| {
             log::info!("translating kernel {name} ({how:?})");
             let texture_format = if variants < MAX_TUNED_VARIANTS / 2 { launch.texture_format } else { |_| None };
-            self.ptx.compile(self.index, target, &ptx::Launch { texture_format, ..*launch }, how)
+            let compile =
+                |target| self.ptx.compile(self.index, target, &ptx::Launch { texture_format, ..*launch }, how);
+            // Where the CPU stands in for a GPU, what that would really get differs a little, and needs checking too.
+            if let Some(named) = settings().target.as_ref().filter(|_| settings().spirv_folder.is_some()) {
+                build::save_if_asked(&compile(named)?.spirv);
+            }
+            compile(target)
         };
         let key = vacant.or(keys.next_back());
         let build = |variant: ptx::Variant| {
