@@ -167,3 +167,15 @@ fn a_recapture_changes_parameters_and_nothing_else() {
         statuses!(cuStreamEndCapture(stream, unused()) => CUDA_ERROR_GRAPH_RECAPTURE_FAILURE);
     });
 }
+
+#[test]
+fn a_late_free_for_a_graph_that_never_ran_hits_nothing_else() {
+    fresh(|| {
+        let stream = new_stream();
+        begin(stream);
+        let unborn: u64 = get!(cuMemAllocAsync(_, 16, stream));
+        ok!(cuGraphDestroy(end(stream)));
+        let others: Vec<u64> = (0..50).flat_map(|_| [zeroed(16), get!(cuMemAllocAsync(_, 16, stream))]).collect();
+        expect!((others.contains(&unborn), call!(cuMemFreeAsync(unborn, stream))), (false, CUDA_ERROR_INVALID_VALUE));
+    });
+}

@@ -97,6 +97,7 @@ pub fn cuGraphNodeGetEnabled(executable: Arc<Executable>, node: CUgraphNode, out
 
 /// Graph memory goes back as soon as nothing can use it.
 pub fn cuDeviceGraphMemTrim(_: &Device) -> Result {
+    crate::graph::release_retired_memory();
     Ok(())
 }
 

@@ -2,6 +2,25 @@
 
 use crate::memory::{Allocation, Block, Kind};
 use crate::prelude::*;
+use std::collections::VecDeque;
+
+/// The latest blocks that never came to life. A program may still free their addresses, which on NVIDIA's driver is a
+/// harmless error, so those must not lead to other allocations yet.
+static RETIRED: Mutex<VecDeque<Arc<Block>>> = Mutex::new(VecDeque::new());
+const RETIRED_BLOCKS: usize = 1024;
+const RETIRED_BYTES: usize = 64 << 20;
+
+fn retire(block: &Arc<Block>) {
+    let mut retired = RETIRED.lock();
+    retired.extend((block.size() <= RETIRED_BYTES).then(|| block.clone()));
+    while retired.len() > RETIRED_BLOCKS || retired.iter().map(|block| block.size()).sum::<usize>() > RETIRED_BYTES {
+        retired.pop_front();
+    }
+}
+
+pub fn release_retired_memory() {
+    RETIRED.lock().clear();
+}
 
 /// What stands behind the allocation. It stays while it is live or a graph could make it so.
 pub struct GraphMemory {
@@ -10,8 +29,10 @@ pub struct GraphMemory {
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     live: bool,
+    has_lived: bool,
     in_graph: bool,
 }
 
@@ -24,6 +45,9 @@ impl GraphMemory {
         used.add(size * (i64::from(state.live) - i64::from(was_live)));
         if !state.live && !state.in_graph && Allocation::remove(self.block.address(), |_| true).is_ok() {
             reserved.add(-size);
+            if !state.has_lived {
+                retire(&self.block);
+            }
         }
     }
 
@@ -41,7 +65,8 @@ impl GraphAllocation {
     pub fn new(device: &'static Device, size: usize) -> Result<Arc<Self>> {
         valid(size > 0)?;
         let block = Block::new(device, ze::MemoryKind::Device, size)?;
-        let memory = Arc::new(GraphMemory { block, device, state: Mutex::new(State { live: false, in_graph: true }) });
+        let memory =
+            Arc::new(GraphMemory { block, device, state: Mutex::new(State { in_graph: true, ..State::default() }) });
         Allocation::new(memory.block.address(), size, Kind::Graph, device, CUcontext::default(), memory.clone())
             .add()?;
         device.graph_memory.lock()[1].add(size as i64);
@@ -61,7 +86,7 @@ impl GraphAllocation {
     }
 
     pub fn make_live(&self) {
-        self.0.change(|state| state.live = true);
+        self.0.change(|state| (state.live, state.has_lived) = (true, true));
     }
 }
 

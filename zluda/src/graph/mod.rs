@@ -9,7 +9,7 @@ mod user_object;
 
 pub use conditional::{Condition, Conditional};
 pub use executable::{Executable, Mismatch};
-pub use memory::{GraphAllocation, GraphMemory};
+pub use memory::{GraphAllocation, GraphMemory, release_retired_memory};
 pub use recapture::Recapture;
 pub use user_object::{References, UserObject};
 
