@@ -141,7 +141,7 @@ def main() -> None:
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("--percent", type=int, default=100, help="the size of the sample")
     parser.add_argument("--files", nargs="+", help="test files to use in place of all, relative to the tests' package")
-    parser.add_argument("--resume", action="store_true", help="keep the passes of an earlier run in this folder")
+    parser.add_argument("--resume", action="store_true", help="run only what failed or was left out in this folder")
     parser.add_argument("--worker", nargs="+", help=argparse.SUPPRESS)
     options = parser.parse_args()
     suite, journal = SUITES[options.suite], Journal(Path(f"{options.suite}.jsonl").absolute())
@@ -155,12 +155,12 @@ def main() -> None:
         status = pytest.main([*arguments, *files], [Worker(suite, journal, options.percent)])
         sys.exit(status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED))
 
+    files = options.files or sorted(str(file.relative_to(root)) for file in root.rglob("test_*.py"))
     earlier = journal.read() if options.resume else {}
     journal.path.write_text("")
     for test, (outcome, detail) in earlier.items():
-        if outcome != "failed":
+        if outcome != "failed" or test.partition("::")[0] not in files:
             journal.write(test, outcome, detail)
-    files = options.files or sorted(str(file.relative_to(root)) for file in root.rglob("test_*.py"))
     run_workers([file for file in files if not suite.sampled_by_file or in_sample(file, options.percent)], journal)
 
     results = journal.read()
