@@ -181,7 +181,7 @@ impl<'f> Lanes<'f> {
             Op::Unary(Unary::WidenOffset) => shape(0),
             Op::Warp(Warp::Ballot | Warp::Reduce(_)) | Op::ActiveLanes if in_row => UNIFORM,
             Op::Warp(Warp::Shuffle) if in_row && shape(2).is_uniform() => UNIFORM,
-            Op::Barrier(_) | Op::GroupSum | Op::Row(Row::Any) => UNIFORM,
+            Op::Barrier(_) | Op::GroupSum | Op::GroupAny | Op::Row(Row::Any) => UNIFORM,
             Op::Load(Access { space: Space::Local | Space::Generic, .. } | Access { volatile: true, .. }) => Varying,
             Op::Atomic(_) | Op::Clock | Op::Warp(_) | Op::ActiveLanes | Op::Get(_) => Varying,
             _ if inst.args.iter().all(|&arg| self.shapes[arg].is_uniform()) => UNIFORM,

@@ -69,6 +69,14 @@ impl Emitter<'_> {
                 self.w.require(Capability::Groups);
                 return self.reduce(Spirv::GroupIAdd, Scope::Block, inst.args[0]);
             }
+            Op::GroupAny => {
+                self.w.require(Capability::Groups);
+                let (boolean, ids) = (
+                    self.w.ty(Kind::Integer(Type::Bool)),
+                    [self.w.word(scope(Scope::Block)), self.integer(inst.args[0])],
+                );
+                return self.w.of_ids(Spirv::GroupAny, boolean, &ids);
+            }
             Op::Warp(Warp::Shuffle) => {
                 self.w.require(Capability::GroupNonUniformShuffle);
                 let (word, warp, args) = (

@@ -238,9 +238,13 @@ impl<'f> Emitter<'f> {
             }
             Op::Store(access) => self.store(access, inst),
             Op::Atomic(atomic) => self.atomic(atomic, inst),
-            Op::Fence(_) | Op::Clock | Op::Warp(_) | Op::ActiveLanes | Op::GroupBarrier | Op::GroupSum => {
-                self.collective(inst)
-            }
+            Op::Fence(_)
+            | Op::Clock
+            | Op::Warp(_)
+            | Op::ActiveLanes
+            | Op::GroupBarrier
+            | Op::GroupSum
+            | Op::GroupAny => self.collective(inst),
             Op::Row(op) => self.row(op, value, inst),
             other => return Err(internal!("{other} was not lowered")),
         })

@@ -110,6 +110,8 @@ pub enum Op {
     GroupBarrier,
     /// \[value]. A [`Op::GroupBarrier`] that also gives the sum over the work-group.
     GroupSum,
+    /// \[predicate]. Whether it is true for any work-item. All must reach it, but it orders no memory.
+    GroupAny,
 
     /// \[value]. Marks a use outside the loop that defines the value.
     Escaped,
@@ -383,7 +385,11 @@ impl Op {
         match self {
             Self::Load(access) => access.volatile,
             Self::Set(_) | Self::Store(_) | Self::Atomic(_) | Self::Fence(_) | Self::Warp(_) => true,
-            Self::Barrier(_) | Self::GroupBarrier | Self::GroupSum | Self::Row(Row::Store(_) | Row::Scatter(_)) => true,
+            Self::Barrier(_)
+            | Self::GroupBarrier
+            | Self::GroupSum
+            | Self::GroupAny
+            | Self::Row(Row::Store(_) | Row::Scatter(_)) => true,
             _ => false,
         }
     }

@@ -91,6 +91,7 @@ fn is_well_typed(function: &Function, inst: &Inst, args: &[Type]) -> bool {
                 && operands.iter().all(|&operand| operand >= B32 && (operand == ty || ty == Void))
         }
         (Op::Fence(_) | Op::GroupBarrier, []) | (Op::Warp(Warp::Sync), [B32]) => ty == Void,
+        (Op::GroupAny, [Bool]) => ty == Bool,
         (Op::Clock, []) => ty == B64,
         (Op::Warp(Warp::Shuffle), [B32, B32, B32]) | (Op::Warp(Warp::Ballot), [B32, Bool]) => ty == B32,
         (Op::Warp(Warp::Reduce(_)), [B32, B32]) | (Op::ActiveLanes, []) | (Op::GroupSum, [B32]) => ty == B32,

@@ -9,6 +9,8 @@ use super::prelude::*;
 use super::rounding;
 use super::sparse::Pattern;
 use super::warp::exchange;
+use crate::{Argument, WorkItems};
+use std::ops::Range;
 
 const MMA_TYPES: &str = "f16 bf16 tf32 f32 f64 e4m3 e5m2 s32 s8 u8 s4 u4 b1";
 const MOVE: &str = "sync aligned m8n8 x1 x2 x4 trans shared shared::cta";
@@ -124,30 +126,43 @@ fn multiply<'b>(i: &Ins<'b>) -> Result<()> {
             let a_depth = if is_sparse { depth / 2 } else { depth };
             let (a, b) = (fragment(i, 1, a_type, rows * a_depth)?, fragment(i, 2, b_type, columns * depth)?);
             let patterns = is_sparse.then(|| Pattern::of_rows(i, a_type, [m, a_depth])).transpose()?;
-            // All K elements of one row of a fragment.
-            let gather = |registers: Vec<Val<'b>>, row: Val<'b>, ty| -> Vec<Val<'b>> {
-                registers
-                    .into_iter()
-                    .flat_map(|register| {
-                        (0..4).flat_map(move |part| unpack(from_lane(register, (row << 2) + part), ty))
-                    })
-                    .collect()
+            // Adds the products of these steps and parts along K.
+            let advance = |sums: Vec<Val<'b>>, steps: [Range<usize>; 2], parts: &[Val<'b>]| -> Vec<Val<'b>> {
+                let gather = |registers: Vec<Val<'b>>, row: Val<'b>, ty| -> Vec<Val<'b>> {
+                    let of_register = |register| {
+                        parts.iter().flat_map(move |&part| unpack(from_lane(register, (row << 2) + part), ty))
+                    };
+                    registers.into_iter().flat_map(of_register).collect()
+                };
+                let a_row = |tile| gather(steps[0].clone().map(|step| a[tile + rows * step]).collect(), row, a_type);
+                let b_column = |column: usize| {
+                    gather(b[column / 2 * depth..][steps[1].clone()].to_vec(), (part << 1) + column as u64 % 2, b_type)
+                };
+                let (a_rows, b_columns) =
+                    (Vec::from_iter((0..rows).map(a_row)), Vec::from_iter((0..2 * columns).map(b_column)));
+                let add = |(index, sum): (usize, Val<'b>)| {
+                    let (tile, column) = (index / 2 % rows, &b_columns[index / 2 / rows * 2 + index % 2]);
+                    let kept = patterns.as_ref().map(|patterns| patterns[tile].select(column));
+                    dot(i, sum, &a_rows[tile], kept.as_ref().unwrap_or(column), a_type)
+                };
+                sums.into_iter().enumerate().map(add).collect()
             };
-            let a_rows: Vec<_> = (0..rows)
-                .map(|tile| gather((0..a_depth).map(|step| a[tile + rows * step]).collect(), row, a_type))
-                .collect();
-            let b_columns: Vec<_> = (0..2 * columns)
-                .map(|column| {
-                    gather(b[column / 2 * depth..][..depth].to_vec(), (part << 1) + column as u64 % 2, b_type)
-                })
-                .collect();
-            let sums = accumulators(i, 3, c_type, 2 * rows * columns)?.into_iter().map(widen_sum).enumerate();
-            sums.map(|(index, sum)| {
-                let (tile, column) = (index / 2 % rows, &b_columns[index / 2 / rows * 2 + index % 2]);
-                let kept = patterns.as_ref().map(|patterns| patterns[tile].select(column));
-                dot(i, sum, &a_rows[tile], kept.as_ref().unwrap_or(column), a_type)
-            })
-            .collect()
+            let sums = accumulators(i, 3, c_type, 2 * rows * columns)?.into_iter().map(widen_sum);
+            // All of K at once is more than a GPU's registers hold.
+            if is_sparse || i.has("satfinite") || i.target().work_items == WorkItems::Looped {
+                advance(sums.collect(), [0..a_depth, 0..depth], &[0, 1, 2, 3].map(|part| i.b.u32(part)))
+            } else {
+                let totals = Vec::from_iter(sums.map(|sum| i.b.var(sum)));
+                let so_far = || totals.iter().map(|&total| i.b.get(total)).collect();
+                for step in 0..depth {
+                    // The count is hidden, or the back end would unroll the loop.
+                    i.b.count(i.b.argument(Argument::Zero) + 4, |part| {
+                        let sums = advance(so_far(), [step..step + 1, step..step + 1], &[part]);
+                        totals.iter().zip(sums).for_each(|(&total, sum)| i.b.set(total, sum));
+                    });
+                }
+                so_far()
+            }
         }
     };
     let narrow_sum = |sum| if d_type.is_float() { narrow(sum, d_type, Rounding::Nearest) } else { sum };
@@ -221,19 +236,22 @@ fn transfer_fragment<'b>(i: &Ins<'b>) -> Result<()> {
         if i.operands.len() > 2 { i.src_u32(2)? } else { b.u32(if along_rows { width } else { height } as u32) };
     let run = if is_input { per_register(ty) } else { 2 };
     let (tile_rows, tile_columns) = (height / 8, width / (4 * run));
-    // Elements under a byte always lie along the rows, and move a register at a time.
-    let (unit, step) = if ty.bits() < 8 { (B32, run) } else { (ty.ir(), 1) };
+    // Narrow elements that lie along the rows, as those under a byte always do, move a register at a time.
+    let (unit, step) = if is_input && along_rows && ty.bits() < 32 { (B32, run) } else { (ty.ir(), 1) };
     if tile_columns == 0 || (ty.bits() < 8 && !along_rows) {
         return Err(i.refused());
     }
+    let bytes_to = |y: Val<'b>, x: Val<'b>| {
+        let index = if along_rows { y * stride + x } else { x * stride + y }.resize(base.ty);
+        if ty.bits() < 8 { index / u64::from(8 / ty.bits()) } else { index * u64::from(ty.bytes()) }
+    };
+    let first = base + bytes_to(row, part * run as u64);
     let addresses = (0..tile_rows * tile_columns).flat_map(|tile| {
         let (down, across) =
             if i.has("b") { (tile / tile_columns, tile % tile_columns) } else { (tile % tile_rows, tile / tile_rows) };
-        (0..run).step_by(step).map(move |offset| {
-            let (y, x) = (row + 8 * down as u64, part * run as u64 + (4 * run * across + offset) as u64);
-            let index = if along_rows { y * stride + x } else { x * stride + y }.resize(base.ty);
-            base + if ty.bits() < 8 { index / u64::from(8 / ty.bits()) } else { index * u64::from(ty.bytes()) }
-        })
+        (0..run)
+            .step_by(step)
+            .map(move |offset| first + bytes_to(b.u32(8 * down as u32), b.u32((4 * run * across + offset) as u32)))
     });
     warp_sync(b);
     if i.has("load") {

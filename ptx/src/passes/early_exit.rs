@@ -209,8 +209,8 @@ impl Ghosts {
             let contents = std::mem::take(&mut b.function_mut().blocks[rejoin]);
             b.function_mut().blocks[rest] = contents;
             b.switch_to(rejoin);
-            let living = b.op(Op::GroupSum, Type::B32, &[b.op(Op::Get(self.alive), Type::Bool, &[]).resize(Type::B32)]);
-            b.branch(living.ne(0), rest, b.add_block());
+            let any_alive = b.op(Op::GroupAny, Type::Bool, &[b.op(Op::Get(self.alive), Type::Bool, &[])]);
+            b.branch(any_alive, rest, b.add_block());
         }
     }
 }

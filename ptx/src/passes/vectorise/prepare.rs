@@ -22,6 +22,11 @@ pub fn reshape_accesses(function: &mut Function, width: u32, frames: u32) {
                 + b.input(Input::LocalId(0)) * if width > 1 { unit } else { 0 }
         };
         rewrite_accesses(b, &cfg.order, |_, inst| {
+            if inst.op == Op::GroupAny {
+                return Some(
+                    [b.op(Op::GroupSum, Type::B32, &[b.val(inst.args[0]).resize(Type::B32)]).ne(0)][..].into(),
+                );
+            }
             let (Op::Load(access) | Op::Store(access)) = inst.op else { return None };
             let (args, ty) = (b.vals(&inst.args), b.function().element_type(inst));
             let (count, is_load) = (u32::from(access.count), inst.ty != Type::Void);

@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const MOST_GROWTH: usize = 6;
 
 pub fn is_barrier(inst: &Inst) -> bool {
-    matches!(inst.op, Op::GroupBarrier | Op::GroupSum)
+    matches!(inst.op, Op::GroupBarrier | Op::GroupSum | Op::GroupAny)
 }
 
 /// Where a row keeps a variable.
