@@ -45,6 +45,11 @@ impl Launch<'_> {
         u64::from_le_bytes(bytes)
     }
 
+    /// As many as still leave every processor several groups.
+    fn blocks_per_group(&self) -> u32 {
+        (self.grid.iter().map(|&size| u64::from(size)).product::<u64>() / 128).clamp(1, 32) as u32
+    }
+
     pub(crate) fn passes_texture(&self, offset: u32) -> Option<Format> {
         (self.texture_format)(self.parameter(offset, 8))
     }
@@ -95,6 +100,8 @@ pub enum Argument {
     /// Zero, which the back end cannot see through.
     Zero,
     DynamicSharedBytes,
+    /// How many blocks, next to each other along x, one work-group runs.
+    BlocksPerGroup,
     GridSize(u8),
     BlockSize(u8),
 }
@@ -163,7 +170,11 @@ impl Variant {
     }
 
     pub fn dispatch(&self, launch: &Launch) -> Dispatch {
-        Dispatch { group_size: self.mapping.group_size(launch.block), group_count: launch.grid }
+        let mut group_count = launch.grid;
+        if self.arguments.contains(&Argument::BlocksPerGroup) {
+            group_count[0] = group_count[0].div_ceil(launch.blocks_per_group());
+        }
+        Dispatch { group_size: self.mapping.group_size(launch.block), group_count }
     }
 
     pub fn needs(&self, buffer: Buffer) -> bool {
@@ -186,6 +197,7 @@ impl Variant {
             // No device takes an empty allocation.
             Argument::Shared => ArgumentValue::Workgroup((self.shared_bytes + launch.dynamic_shared_bytes).max(16)),
             Argument::Zero => word(0),
+            Argument::BlocksPerGroup => word(launch.blocks_per_group()),
             Argument::DynamicSharedBytes => word(launch.dynamic_shared_bytes),
             Argument::GridSize(axis) => word(launch.grid[usize::from(axis)]),
             Argument::BlockSize(axis) => word(launch.block[usize::from(axis)]),

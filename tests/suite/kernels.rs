@@ -236,3 +236,16 @@ fn the_oldest_supported_isa_runs() {
     unsafe { module.kernel("old").unwrap().launch([1; 3], [1; 3], &[&out]).unwrap() };
     assert_eq!(out.read().unwrap(), [5.5]);
 }
+
+#[test]
+fn an_exit_behind_an_uneven_inner_loop_may_come_in_any_round_of_the_outer() {
+    let body = "mov.u32 %r0, 0; mov.u32 %r1, 0; and.b32 %r3, %t, 3;
+        OUTER: mov.u32 %r2, 0;
+        INNER: add.u32 %r2, %r2, 1; add.u32 %r1, %r1, 1; setp.le.u32 %p0, %r2, %r3; @%p0 bra INNER;
+        setp.ge.u32 %p0, %t, 60; @%p0 ret;
+        add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r1, 12; @%p0 bra OUTER;
+        mov.u32 %r2, 0;
+        AGAIN: bar.red.popc.u32 %r4, 0, !%p0; add.u32 %r0, %r0, %r4; add.u32 %r2, %r2, 1; setp.lt.u32 %p1, %r2, 2; @%p1 bra AGAIN;
+        st.global.u32 [%own], %r0;";
+    assert_eq!(run("", body, 64), each(64, |t| if t < 60 { 12 / (t % 4 + 1) + 120 } else { 0 }));
+}

@@ -8,30 +8,14 @@ pub fn add(suite: &mut Suite) {
     cooperating(suite);
 }
 
-fn unit(count: u32) -> Argument {
-    floats(count, 0.0..1.0)
-}
-
-/// Pairs of f16 between a quarter and one.
-fn halves(pairs: u32) -> Argument {
-    Argument::Buffer((0..pairs).map(|_| fastrand::u32(..) & 0x07ff_07ff).map(|bits| bits + 0x3400_3400).collect())
-}
-
 fn one_thread_for_each(suite: &mut Suite) {
     let mut add = |name, kind, n: u32, check, mut arguments: Vec<Argument>| {
         arguments.push(int(n));
         suite.add(name, kind, [n.div_ceil(256), 1], [256, 1], check, arguments);
     };
-    let n = 300_000;
-    add("swiglu", "transcendental", n, Floats, vec![floats(n, -4.0..4.0), unit(n), zeros(n)]);
-    add("rgb_to_yuv", "streaming", n, Exact, vec![bits(3 * n / 4), zeros(n / 4), zeros(n / 2)]);
-    add("half_axpy", "f16", n, Exact, vec![halves(n), halves(n), float(0.125)]);
-    add("early_exit", "barrier-heavy", n + 7, Exact, vec![ints(n + 7, 1000), zeros(n + 7)]);
     let n = 62_500;
     add("rotary", "transcendental", n, Floats, vec![unit(2 * n), zeros(2 * n), int(512)]);
     add("im2col", "streaming", n, Exact, vec![bits(252 * 252), zeros(9 * n), int(252)]);
-    let slots = (0..1 << 16).map(|_| fastrand::u32(..) * u32::from(fastrand::bool())).collect();
-    add("hash_probe", "irregular", n, Exact, vec![Argument::Buffer(slots), bits(n), zeros(n), int(0xffff)]);
     let n = 20_000;
     add("lennard_jones", "irregular", n, Floats, vec![unit(4 * n), ints(12 * n, n), zeros(4 * n), int(12)]);
     add("tridiagonal", "dense loop", n, Floats, vec![unit(20 * n), unit(20 * n), int(20)]);
@@ -59,7 +43,6 @@ fn images(suite: &mut Suite) {
     let (n, grid) = (side * side, [side / 16; 2]);
     suite.add("coulomb", "dense loop", grid, block, Floats, vec![unit(200), zeros(n), int(50), int(side)]);
     suite.add("ray_spheres", "irregular", grid, block, Floats, vec![unit(200), zeros(n), int(50), int(side)]);
-    suite.add("tensor_product", "mma", grid, [32, 1], Floats, vec![halves(n / 2), halves(n / 2), zeros(n), int(side)]);
 }
 
 fn cooperating(suite: &mut Suite) {

@@ -24,6 +24,15 @@ fn floats(count: u32, range: Range<f32>) -> Argument {
     )
 }
 
+fn unit(count: u32) -> Argument {
+    floats(count, 0.0..1.0)
+}
+
+/// Pairs of f16 between a quarter and one.
+fn halves(pairs: u32) -> Argument {
+    Argument::Buffer((0..pairs).map(|_| fastrand::u32(..) & 0x07ff_07ff).map(|bits| bits + 0x3400_3400).collect())
+}
+
 fn ints(count: u32, below: u32) -> Argument {
     Argument::Buffer((0..count).map(|_| fastrand::u32(..below)).collect())
 }

@@ -6,6 +6,7 @@ pub fn add(suite: &mut Suite) {
     classic(suite);
     applied(suite);
     assorted(suite);
+    special(suite);
 }
 
 fn classic(suite: &mut Suite) {
@@ -208,4 +209,35 @@ fn assorted(suite: &mut Suite) {
     suite.add("xtea", "integer", grid, block, Exact, vec![bits(2 * n), bits(4), int(n)]);
 
     suite.add("haar", "barrier-heavy", [200, 1], block, Floats, vec![unit(200 * 512), zeros(200 * 512)]);
+}
+
+/// Narrow types, and features that OpenCL C spells in another way.
+fn special(suite: &mut Suite) {
+    let (n, block) = (300_000_u32, [256, 1]);
+    let grid = [n.div_ceil(256), 1];
+    suite.add("swiglu", "transcendental", grid, block, Floats, vec![floats(n, -4.0..4.0), unit(n), zeros(n), int(n)]);
+    suite.add("rgb_to_yuv", "streaming", grid, block, Exact, vec![bits(3 * n / 4), zeros(n / 4), zeros(n / 2), int(n)]);
+    suite.add("half_axpy", "f16", grid, block, Exact, vec![halves(n), halves(n), float(0.125), int(n)]);
+    suite.add("early_exit", "barrier-heavy", grid, block, Exact, vec![ints(n, 1000), zeros(n), int(n)]);
+
+    let n = 62_500_u32;
+    let slots = Argument::Buffer((0..1 << 16).map(|_| fastrand::u32(..) * u32::from(fastrand::bool())).collect());
+    suite.add(
+        "hash_probe",
+        "irregular",
+        [n.div_ceil(256), 1],
+        block,
+        Exact,
+        vec![slots, bits(n), zeros(n), int(0xffff), int(n)],
+    );
+
+    let n = 192;
+    suite.add(
+        "tensor_product",
+        "mma",
+        [n / 16; 2],
+        [32, 1],
+        Floats,
+        vec![halves(n * n / 2), halves(n * n / 2), zeros(n * n), int(n)],
+    );
 }

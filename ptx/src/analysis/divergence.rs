@@ -21,7 +21,7 @@ impl Divergence {
             values,
             post_dominators: Dominators::reversed(function, cfg),
         };
-        let mut is_join = vec![false; function.blocks.len()];
+        let [mut is_join, mut marks] = [(); 2].map(|()| vec![false; function.blocks.len()]);
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &cfg.order {
@@ -34,7 +34,7 @@ impl Divergence {
                 }
                 for &value in &data.insts {
                     let inst = &function[value];
-                    let is_collective = matches!(inst.op, Op::Barrier(_) | Op::GroupSum);
+                    let is_collective = matches!(inst.op, Op::Barrier(_) | Op::GroupSum | Op::GroupAny);
                     let differs = apart || (!is_collective && inst.args.iter().any(|&arg| this.values[arg]));
                     changed |= differs && !std::mem::replace(&mut this.values[value], true);
                 }
@@ -42,7 +42,11 @@ impl Divergence {
                 if !apart && data.terminator.condition().is_some_and(|condition| this.values[condition]) {
                     let join = this.post_dominators.parent(block);
                     let onwards = |block| function.successors(block).filter(move |&next| Some(next) != join);
-                    changed |= !flood(&mut this.blocks, onwards(block), onwards).is_empty();
+                    // Marks of its own, because the region goes on behind an inner loop that is known to be divergent.
+                    for inside in flood(&mut marks, onwards(block), onwards) {
+                        marks[inside.index()] = false;
+                        changed |= !std::mem::replace(&mut this.blocks[inside.index()], true);
+                    }
                     changed |= join.is_some_and(|join| !std::mem::replace(&mut is_join[join.index()], true));
                 }
             }

@@ -9,6 +9,7 @@ use super::variables::{copy_blocks, demote};
 use crate::analysis::{Among, Divergence, Lanes};
 use crate::ir::*;
 use cranelift_entity::{EntityRef, SecondaryMap};
+use std::collections::BTreeSet;
 
 /// A branch, and which of its edges leads away from all barriers.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,8 +71,11 @@ pub fn keep_threads(function: &mut Function) -> bool {
             let exit = exits.iter().find(|&&(from, _)| from == block).map(|(_, exit)| exit.edge);
             ghosts.steer(b, block, end_of(block), exit, remaining.blocks[block].terminator.condition());
         }
-        for ((original, exit), copies) in exits.iter().zip(&copies) {
-            ghosts.park(b, *original, *exit, copies, needs_company);
+        let parked =
+            exits.iter().zip(&copies).filter_map(|(&(original, exit), copies)| ghosts.park(b, original, exit, copies));
+        // Only afterwards, since where one exit's ghosts rejoin may be the block of another.
+        for rejoin in BTreeSet::from_iter(parked).into_iter().filter(|_| needs_company) {
+            ghosts.end_if_alone(b, rejoin);
         }
     });
     super::to_ssa(function);
@@ -172,15 +176,14 @@ impl Ghosts {
         b.terminate(terminator);
     }
 
-    /// Leads an exit through its copy of the tail, and from there back to the living.
+    /// Leads an exit through its copy of the tail, and from there back to the living, at the block that it gives.
     fn park(
         &self,
         b: &Builder,
         original: Block,
         exit: Exit,
         copies: &rustc_hash::FxHashMap<Block, Block>,
-        needs_company: bool,
-    ) {
+    ) -> Option<Block> {
         let mut terminator = b.function().blocks[exit.block].terminator.clone();
         let edges = terminator.edges_mut();
         edges[exit.edge].to = copies[&edges[exit.edge].to];
@@ -194,7 +197,7 @@ impl Ghosts {
         };
         b.switch_to(exit.block);
         b.terminate(terminator);
-        let Some(rejoin) = rejoin else { return };
+        let rejoin = rejoin?;
 
         let mut last: Vec<_> =
             copies.values().copied().filter(|&block| b.function().successors(block).next().is_none()).collect();
@@ -204,13 +207,15 @@ impl Ghosts {
             b.set(self.alive, b.bool(false));
             b.jump(rejoin);
         }
-        if needs_company {
-            let rest = b.add_block();
-            let contents = std::mem::take(&mut b.function_mut().blocks[rejoin]);
-            b.function_mut().blocks[rest] = contents;
-            b.switch_to(rejoin);
-            let any_alive = b.op(Op::GroupAny, Type::Bool, &[b.op(Op::Get(self.alive), Type::Bool, &[])]);
-            b.branch(any_alive, rest, b.add_block());
-        }
+        Some(rejoin)
+    }
+
+    fn end_if_alone(&self, b: &Builder, rejoin: Block) {
+        let rest = b.add_block();
+        let contents = std::mem::take(&mut b.function_mut().blocks[rejoin]);
+        b.function_mut().blocks[rest] = contents;
+        b.switch_to(rejoin);
+        let any_alive = b.op(Op::GroupAny, Type::Bool, &[b.op(Op::Get(self.alive), Type::Bool, &[])]);
+        b.branch(any_alive, rest, b.add_block());
     }
 }

@@ -34,7 +34,7 @@ const MOST_LOCAL_BYTES: u64 = 1 << 20;
 /// Barriers must be the device's own by now. Returns false, leaving the function unusable, if the kernel is too
 /// tangled or too large, or would be faster in rows of one.
 pub fn vectorise(function: &mut Function, target: &Target, mapping: &Mapping) -> bool {
-    let GroupShape::Rows { length: width, count: rows, .. } = mapping.shape else { return false };
+    let GroupShape::Rows { block, length: width, count: rows } = mapping.shape else { return false };
     let has_barriers = function.insts(&Cfg::new(function).order).any(|(.., inst)| regions::is_barrier(inst));
     prepare::reshape_accesses(function, width, if has_barriers { rows } else { 1 });
     if function.local_bytes > MOST_LOCAL_BYTES {
@@ -47,7 +47,11 @@ pub fn vectorise(function: &mut Function, target: &Target, mapping: &Mapping) ->
     } else if !make_rows(function, target, mapping, width, has_barriers) {
         return false;
     }
-    regions::loop_over_rows(function, rows) && function.local_bytes <= 2 * MOST_LOCAL_BYTES
+    let uses_shared =
+        function.insts(&Cfg::new(function).order).any(|(.., inst)| inst.op.space() == Some(Space::Shared));
+    // The lines of neighbouring blocks tend to follow one another in memory.
+    let joins_blocks = !has_barriers && !uses_shared && block[0] >= 8 && block[1] * block[2] > 1;
+    regions::loop_over_rows(function, rows, joins_blocks) && function.local_bytes <= 2 * MOST_LOCAL_BYTES
 }
 
 fn make_rows(function: &mut Function, target: &Target, mapping: &Mapping, width: u32, has_barriers: bool) -> bool {

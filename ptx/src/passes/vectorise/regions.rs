@@ -4,6 +4,7 @@
 //! waits in local memory.
 
 use super::row::{load_row, store_row};
+use crate::Argument;
 use crate::analysis::Vectors;
 use crate::ir::*;
 use crate::passes::simplify::simplify;
@@ -58,11 +59,16 @@ impl Spill {
     }
 }
 
-/// Returns false if the code would grow too much.
-pub fn loop_over_rows(function: &mut Function, rows: u32) -> bool {
+/// With `joins_blocks`, each row is run for [several blocks](Argument::BlocksPerGroup) before the next. Returns false if
+/// the code would grow too much.
+pub fn loop_over_rows(function: &mut Function, rows: u32, joins_blocks: bool) -> bool {
     // These belong to the block, not to a row.
-    let [row, sum, total, next] = [(); 4].map(|()| function.vars.push(B32));
-    let starts = cut(function, row, sum, total);
+    let [row, column, sum, total, next] = [(); 5].map(|()| function.vars.push(B32));
+    let starts = cut(function, sum, total);
+    read_from_variable(function, Input::LocalId(1), row);
+    if joins_blocks {
+        read_from_variable(function, Input::GroupId(0), column);
+    }
     demote(function);
     let cfg = Cfg::new(function);
     let vectors = Vectors::new(function, &cfg);
@@ -104,11 +110,15 @@ pub fn loop_over_rows(function: &mut Function, rows: u32) -> bool {
         let copies = copy_blocks(function, &blocks, |_, var| var);
 
         Builder::edit(function, |b| {
-            let (each_row, row_done) = (b.add_block(), b.add_block());
+            let (each_row, each_block, row_done) = (b.add_block(), b.add_block(), b.add_block());
             b.switch_to(head);
             b.set(total, b.get(sum));
             [sum, row].into_iter().for_each(|var| b.set(var, b.u32(0)));
+            let count = b.argument(Argument::BlocksPerGroup);
+            let first = b.input(Input::GroupId(0)) * count;
             b.enter(each_row);
+            b.set(column, first);
+            b.enter(each_block);
             live[start]
                 .iter()
                 .filter(|var| read.contains(var) || written.contains(var))
@@ -126,6 +136,9 @@ pub fn loop_over_rows(function: &mut Function, rows: u32) -> bool {
                 b.jump(row_done);
             }
             b.switch_to(row_done);
+            b.set(column, b.get(column) + 1);
+            let end = (first + count).min_u(b.argument(Argument::GridSize(0)));
+            b.jump_if(b.get(column).lt_u(end) & u64::from(joins_blocks), each_block);
             b.set(row, b.get(row) + 1);
             b.jump_if(b.get(row).lt_u(u64::from(rows)) & u64::from(rows > 1), each_row);
             b.dispatch(b.get(next), &followers.iter().map(|&number| heads[number]).collect::<Vec<_>>());
@@ -139,7 +152,7 @@ pub fn loop_over_rows(function: &mut Function, rows: u32) -> bool {
 }
 
 /// Ends a block at each barrier, and gives the blocks at which stretches start.
-fn cut(function: &mut Function, row: Var, sum: Var, total: Var) -> Vec<Block> {
+fn cut(function: &mut Function, sum: Var, total: Var) -> Vec<Block> {
     let (cfg, mut starts) = (Cfg::new(function), vec![Function::ENTRY]);
     Builder::edit(function, |b| {
         rewrite(b, &cfg.order, |_, inst| {
@@ -154,17 +167,20 @@ fn cut(function: &mut Function, row: Var, sum: Var, total: Var) -> Vec<Block> {
     if starts.len() > 1 {
         super::recompute::recompute_where_used(function);
     }
-    // Read afresh in each block, so that it is never saved.
-    let old = function.input(Input::LocalId(1), B32);
+    starts
+}
+
+/// It is read afresh in each block, so that it is never saved.
+fn read_from_variable(function: &mut Function, input: Input, var: Var) {
+    let old = function.input(input, B32);
     for block in Cfg::new(function).order {
-        let (own, mut data) = (function.add_value(Op::Get(row), B32, &[]), std::mem::take(&mut function.blocks[block]));
+        let (own, mut data) = (function.add_value(Op::Get(var), B32, &[]), std::mem::take(&mut function.blocks[block]));
         let replace = |value: &mut Value| *value = if *value == old { own } else { *value };
         data.insts.iter().for_each(|&value| function.values[value].args.iter_mut().for_each(replace));
         data.terminator.for_each_use(replace);
         data.insts.insert(0, own);
         function.blocks[block] = data;
     }
-    starts
 }
 
 /// For each of `starts`, the variables after `last_of_block` that may be read there before they are written.
