@@ -20,9 +20,10 @@ fn compile(text: &str) -> Result<(), Error> {
         let launch = Launch {
             grid: [4, 1, 1],
             block: [128, 1, 1],
-            
+
             parameters: &parameters,
-            is_buffer: |_| true, ..Launch::default()
+            is_buffer: |_| true,
+            ..Launch::default()
         };
         assert!(module.compile(index, &target, &launch, specialisation)?.accepts(&launch));
     }
