@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import sys
+from pathlib import Path
 
 from cases import case_for_each, run_cases
 
@@ -37,6 +39,8 @@ def example(name: str) -> dict[str, str]:
 def attack(name: str) -> list[str]:
     """The options for a search by mask that leaves no files."""
     options = ["--potfile-disable", "--restore-disable", "--logfile-disable", "--hwmon-disable"]
+    # Two runs under one name refuse each other, and the user may have one going.
+    options.append(f"--session=zluda-{Path(sys.argv[0]).stem}")
     return [*options, "--optimized-kernel-enable", "--force", "--attack-mode=3", f"--hash-type={MODES[name]}"]
 
 
