@@ -95,7 +95,10 @@ fn a_structure_is_stored_as_whole_vectors_on_the_cpu() {
 #[test]
 fn only_narrow_offsets_are_taken_to_stay_in_a_buffer() {
     assert!(ir("dg2", "st.global.u32 [%at], %t;").contains("Store.Global Pointer(0)"));
-    let far = ir("dg2", "ld.global.u64 %a0, [%data]; mad.lo.s64 %a0, %a0, 4, %at; st.global.u32 [%a0], %t;");
+    let far = ir(
+        "dg2",
+        "ld.global.u64 %a0, [%data]; cvt.u64.u32 %a1, %n; mad.lo.s64 %a0, %a0, %a1, %at; st.global.u32 [%a0], %t;",
+    );
     assert!(far.contains("Load.Global Pointer(0)") && !far.contains("Store.Global Pointer"), "{far}");
 }
 

@@ -133,8 +133,8 @@ fn indices_may_wrap_on_their_way_into_a_buffer() {
 #[test]
 fn a_wide_offset_may_lead_to_another_allocation() {
     let body = "mad.wide.u32 %from, %i, 4, %a; ld.global.u32 %r0, [%from];
-        mad.lo.s64 %from, %far, 4, %from; ld.global.u32 %r1, [%from]; add.u32 %r0, %r0, %r1;";
-    let got = read_tables(body, &[&|first, second| (first, 0, (second.wrapping_sub(first) as i64 / 4) as u64)]);
+        mul.wide.u32 %v0, %n, 4; mad.lo.s64 %from, %far, %v0, %from; ld.global.u32 %r1, [%from]; add.u32 %r0, %r0, %r1;";
+    let got = read_tables(body, &[&|first, second| (first, 1, (second.wrapping_sub(first) as i64 / 4) as u64)]);
     assert_eq!(got, [each(|i| 2 * i + 1_000_000)]);
 }
 

@@ -67,8 +67,7 @@ fn of_inst(function: &Function, inst: &Inst, origins: &SecondaryMap<Value, Origi
             (_, Offset, Offset, _) | (Binary::And, Offset, _, Some(_)) => Offset,
             (Binary::Add | Binary::Sub, pointer @ Parameter(_), Offset, _)
             | (Binary::Add, Offset, pointer @ Parameter(_), _) => pointer,
-            // A number of rows, times their pitch.
-            (Binary::Mul, Offset, _, None) | (Binary::Mul, _, Offset, None) => Offset,
+
             _ => Other,
         },
         _ => Other,

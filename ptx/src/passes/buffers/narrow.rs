@@ -44,17 +44,12 @@ pub fn use_offsets(
                 b.function_mut().values[value].args[..2].copy_from_slice(&place);
             } else if is_copied(&b.function(), value) {
                 let arg = |index: usize| low(&lows, inst.args[index]);
-                // A parameter that is a factor is no pointer.
-                let factor = |index: usize| match origins[inst.args[index]] {
-                    Origin::Offset => arg(index),
-                    _ => b.val(inst.args[index]).resize(Type::B32),
-                };
                 let copy = match inst.op {
                     Op::Binary(Binary::Add) => sum(arg(0), arg(1)),
                     Op::Binary(op @ (Binary::Sub | Binary::And | Binary::Or | Binary::Xor)) => {
                         arg(0).binary(op, arg(1))
                     }
-                    Op::Binary(Binary::Mul) => product(factor(0), factor(1)),
+                    Op::Binary(Binary::Mul) => product(arg(0), arg(1)),
                     Op::Binary(Binary::Shl) if let Some(places @ ..32) = b.val(inst.args[1]).as_constant() => {
                         product(arg(0), b.u32(1 << places))
                     }
