@@ -99,7 +99,7 @@ fn only_narrow_offsets_are_taken_to_stay_in_a_buffer() {
         "dg2",
         "ld.global.u64 %a0, [%data]; cvt.u64.u32 %a1, %n; mad.lo.s64 %a0, %a0, %a1, %at; st.global.u32 [%a0], %t;",
     );
-    assert!(far.contains("Load.Global Pointer(0)") && !far.contains("Store.Global Pointer"), "{far}");
+    assert!(!far.contains("Pointer(0)"), "{far}");
 }
 
 #[test]

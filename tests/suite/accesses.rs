@@ -155,3 +155,17 @@ fn relaxed_accesses_of_128_bits_are_never_torn() {
     assert_eq!(torn.read().unwrap(), [0]);
     assert_ne!(pair.read().unwrap(), [0, 0]);
 }
+
+#[test]
+fn a_store_through_a_loaded_pointer_is_seen_through_a_parameter() {
+    let body = "mad.wide.u32 %from, %i, 16, %a; ld.global.u32 %r0, [%from+8];
+        ld.global.u64 %to, [%from]; st.global.u32 [%to], %n;
+        ld.global.u32 %r1, [%from+8]; add.u32 %r0, %r0, %r1; st.global.u32 [%from+8], %r0;";
+    let context = context();
+    let (module, pairs) = (context.load(&kernel(body)).unwrap(), context.zeroed::<[u64; 2]>(64).unwrap());
+    let pointing_at_second = |second| Vec::from_iter((0..64).map(|i| [pairs.address + 16 * i + 8, second]));
+    pairs.write(&pointing_at_second(1)).unwrap();
+    // SAFETY: each thread stays in its pair.
+    unsafe { module.kernel("test").unwrap().launch([1; 3], [64, 1, 1], &[&pairs, &pairs, &20u32, &0u64]) }.unwrap();
+    assert_eq!(pairs.read().unwrap(), pointing_at_second(21));
+}

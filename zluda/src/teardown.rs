@@ -18,6 +18,7 @@ pub fn free_everything(deadline: Instant) {
     Library::unregister_where(|_| true).iter().for_each(|library| library.release());
     Allocation::remove_all_of(CUcontext::default()).iter().filter_map(|it| it.backing()).for_each(Mapping::undo);
     Physical::unregister_where(|_| true);
+    crate::graph::release_retired_memory();
     mapping::unreserve_all();
     Pool::all().iter().for_each(|pool| pool.trim(0));
     crate::driver::devices().into_iter().flatten().for_each(Device::free_spares);

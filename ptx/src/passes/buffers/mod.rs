@@ -5,7 +5,7 @@ mod narrow;
 mod neighbours;
 
 use super::simplify::simplify;
-use crate::analysis::{Among, Lanes, Origin, Shape, origins};
+use crate::analysis::{Among, Lanes, Origin, Shape, origins, residue};
 use crate::ir::*;
 use crate::{Addressing, Argument, Launch, Target};
 use cranelift_entity::SecondaryMap;
@@ -25,7 +25,7 @@ pub fn shorten_addresses(function: &mut Function, target: &Target, launch: &Laun
     let cfg = Cfg::new(function);
     let buffers = find(function, &cfg, launch, |_| true);
     let gains = neighbours::derive(function, &cfg, &buffers);
-    if target.addressing == Addressing::Surfaces {
+    if target.addressing == Addressing::Surfaces && is_reached_only_directly(function, &cfg, &buffers) {
         narrow::use_offsets(function, &cfg, &buffers, |b, parameter, offset, immediate| {
             [b.argument(Argument::Pointer(parameter)), offset.extend(Type::B64, true) + immediate]
         });
@@ -33,6 +33,18 @@ pub fn shorten_addresses(function: &mut Function, target: &Target, launch: &Laun
         function.pointers.clear();
     }
     simplify(function);
+}
+
+/// A back end may take it that nothing else leads to what a pointer argument does. The runtime's own memory cannot.
+fn is_reached_only_directly(function: &Function, cfg: &Cfg, buffers: &Buffers) -> bool {
+    let is_runtime_memory =
+        |&(value, _): &(Value, u64)| matches!(function[value].op, Op::Input(Input::Argument(Argument::Buffer(_))));
+    let mut others = function
+        .insts(&cfg.order)
+        .filter(|&(_, value, inst)| inst.op.space() == Some(Space::Global) && buffers[value].is_none());
+    others.all(|(.., inst)| {
+        residue(function, inst.args[0], 63).is_some_and(|sum| sum.terms.iter().any(is_runtime_memory))
+    })
 }
 
 /// For rows that are vectors, which then need not test whether an index wraps among their lanes.
