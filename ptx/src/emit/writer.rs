@@ -32,8 +32,6 @@ pub struct Writer {
     definitions: Vec<Word>,
     /// Above 1, a scalar kind stands for a vector of this many.
     pub lanes: u32,
-    /// Kept between instructions to save an allocation each.
-    operands: Vec<Operand>,
     types: FxHashMap<Kind, Word>,
     constants: FxHashMap<(Kind, u64), Word>,
     capabilities: Vec<Capability>,
@@ -54,7 +52,6 @@ impl Writer {
             declarations: Vec::new(),
             definitions: Vec::new(),
             lanes: 1,
-            operands: Vec::new(),
             types: FxHashMap::default(),
             constants: FxHashMap::default(),
             capabilities: vec![Capability::Addresses, Capability::Kernel],
@@ -215,11 +212,11 @@ impl Writer {
     }
 
     pub fn write(&mut self, op: Op, ty: Option<Word>, id: Option<Word>, operands: impl IntoIterator<Item = Operand>) {
-        self.operands.extend(operands);
-        let mut instruction = dr::Instruction::new(op, ty, id, std::mem::take(&mut self.operands));
-        instruction.assemble_into(&mut self.words);
-        instruction.operands.clear();
-        self.operands = instruction.operands;
+        let start = self.words.len();
+        self.words.push(op as Word);
+        self.words.extend(ty.into_iter().chain(id));
+        operands.into_iter().for_each(|operand| operand.assemble_into(&mut self.words));
+        self.words[start] |= ((self.words.len() - start) as Word) << 16;
     }
 
     pub fn statement(&mut self, op: Op, operands: impl IntoIterator<Item = Operand>) {

@@ -20,7 +20,7 @@ pub struct Bases {
 pub fn reveal_uniform_values(function: &mut Function, row: u32) {
     let cfg = Cfg::new(function);
     Bases::add(function, &cfg, Lanes::analyse(function, &cfg, Among::Row(row)), row);
-    super::simplify::simplify(function);
+    super::simplify::remove_unused(function, &cfg);
 }
 
 impl Bases {

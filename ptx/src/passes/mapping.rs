@@ -197,10 +197,14 @@ impl Mapping {
 
     /// Lays out shared memory, now that no pass will ask for more.
     pub fn finish(&self, function: &mut Function, target: &Target) {
-        let is_reserved = function.inputs().iter().any(|&(_, input)| input == Input::ReservedShared);
+        let [is_reserved, is_dynamic] = [Input::ReservedShared, Input::DynamicShared]
+            .map(|wanted| function.inputs().iter().any(|&(_, input)| input == wanted));
         let reserved = if is_reserved { function.add_shared(RESERVED_SHARED) } else { 0 };
         let dynamic = function.dynamic_shared_offset();
         let needs_fence = !target.is_native && (self.has_warps || picks_one_item(function));
+        if !(is_reserved || is_dynamic || needs_fence) {
+            return;
+        }
         function.replace_inputs(|b| {
             if needs_fence {
                 // Without this the CPU back end moves a guard on the thread's number into its loop over threads, which

@@ -89,7 +89,7 @@ fn fold_branches(function: &mut Function, cfg: &Cfg) -> bool {
     changed
 }
 
-fn remove_unused(function: &mut Function, cfg: &Cfg) {
+pub fn remove_unused(function: &mut Function, cfg: &Cfg) {
     let mut used = vec![false; function.values.len()];
     let mut places = rustc_hash::FxHashMap::default();
     let mut work = Vec::new();

@@ -4,7 +4,7 @@
 mod narrow;
 mod neighbours;
 
-use super::simplify::simplify;
+use super::simplify::{remove_unused, simplify};
 use crate::analysis::{Among, Lanes, Origin, Shape, origins, residue};
 use crate::ir::*;
 use crate::{Addressing, Argument, Launch, Target};
@@ -24,15 +24,22 @@ pub fn shorten_addresses(function: &mut Function, target: &Target, launch: &Laun
     }
     let cfg = Cfg::new(function);
     let buffers = find(function, &cfg, launch, |_| true);
+    if !has_buffers(function) {
+        return;
+    }
     let gains = neighbours::derive(function, &cfg, &buffers);
     if target.addressing == Addressing::Surfaces && is_reached_only_directly(function, &cfg, &buffers) {
         narrow::use_offsets(function, &cfg, &buffers, |b, parameter, offset, immediate| {
             [b.argument(Argument::Pointer(parameter)), offset.extend(Type::B64, true) + immediate]
         });
     } else if !gains {
-        function.pointers.clear();
+        return function.pointers.clear();
     }
-    simplify(function);
+    remove_unused(function, &cfg);
+}
+
+fn has_buffers(function: &Function) -> bool {
+    function.pointers.iter().any(|&(_, is_buffer)| is_buffer)
 }
 
 /// A back end may take it that nothing else leads to what a pointer argument does. The runtime's own memory cannot.
@@ -56,7 +63,7 @@ pub fn rule_out_wrapping(function: &mut Function, launch: &Launch, row: u32) {
         return;
     }
     let buffers = find(function, &cfg, launch, |address| !shapes[address].is_uniform());
-    if function.pointers.iter().any(|&(_, is_buffer)| is_buffer) {
+    if has_buffers(function) {
         narrow::use_offsets(function, &cfg, &buffers, |b, parameter, offset, immediate| {
             let start = b.argument(Argument::Parameter { offset: parameter, size: 8 });
             [start + b.op(Op::Unary(Unary::WidenOffset), Type::B64, &[offset]) + immediate, b.u64(0)]
