@@ -103,6 +103,19 @@ fn only_narrow_offsets_are_taken_to_stay_in_a_buffer() {
 }
 
 #[test]
+fn only_the_first_barrier_after_an_access_orders_global_memory() {
+    let barriers = |body| {
+        let ir = ir("bmg", body);
+        ir.split_whitespace().filter(|word| word.ends_with("Barrier")).collect::<Vec<_>>().join(" ")
+    };
+    let straight = "bar.sync 0; st.global.u32 [%at], %t; bar.sync 0; st.shared.u32 [tile], %t; bar.sync 0;";
+    assert_eq!(barriers(straight), "SharedBarrier GroupBarrier SharedBarrier");
+    let looped = "AGAIN: bar.sync 0; bar.sync 0; setp.eq.u32 %p, %t, %n; @%p st.global.u32 [%at], %t;
+        sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p bra AGAIN;";
+    assert_eq!(barriers(looped), "GroupBarrier SharedBarrier");
+}
+
+#[test]
 fn the_reduction_of_a_huge_angle_needs_no_f64() {
     let body =
         "cvt.rn.f64.s64 %a0, %at; mul.f64 %a0, %a0, 0d3BF921FB54442D19; cvt.rn.f32.f64 %r0, %a0; st.u32 [%at], %r0;";

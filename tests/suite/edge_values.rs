@@ -2,6 +2,8 @@
 
 use tests::context;
 
+const BLOCK: u32 = 32;
+
 /// Runs `code` once for each row. The row's first values arrive in `%a`, `%b` and `%c`, and its last is the expected
 /// `%d`. `bits` gives the width of `%d`, then of each input.
 #[track_caller]
@@ -14,12 +16,14 @@ fn check<const N: usize>(code: &str, bits: [u32; N], rows: &[[u64; N]]) {
         .collect();
     let ptx = format!(
         ".version 8.0\n.target sm_80\n.address_size 64\n.visible .entry probe(.param .u64 rows) {{
-            .reg .b64 %row; .reg .b32 %t; .reg .b{width} %d;
-            ld.param.u64 %row, [rows]; mov.u32 %t, %tid.x; mad.wide.u32 %row, %t, {stride}, %row;
+            .reg .b64 %row; .reg .b32 %t, %block; .reg .pred %beyond; .reg .b{width} %d;
+            ld.param.u64 %row, [rows]; mov.u32 %t, %tid.x; mov.u32 %block, %ctaid.x; mad.lo.u32 %t, %block, {BLOCK}, %t;
+            setp.ge.u32 %beyond, %t, {count}; @%beyond ret; mad.wide.u32 %row, %t, {stride}, %row;
             {loads}{code};
             st.global.b{width} [%row+{result}], %d;
             ret;
         }}",
+        count = rows.len(),
         width = bits[0],
         stride = 8 * N,
         result = 8 * (N - 1),
@@ -28,7 +32,13 @@ fn check<const N: usize>(code: &str, bits: [u32; N], rows: &[[u64; N]]) {
     let blanked: Vec<u64> = rows.iter().flat_map(|row| row[..N - 1].iter().copied().chain([0])).collect();
     let (module, table) = (context.load(&ptx).unwrap(), context.upload(&blanked).unwrap());
     // SAFETY: each thread stays in its row.
-    unsafe { module.kernel("probe").unwrap().launch([1; 3], [rows.len() as u32, 1, 1], &[&table]).unwrap() };
+    unsafe {
+        module
+            .kernel("probe")
+            .unwrap()
+            .launch([(rows.len() as u32).div_ceil(BLOCK), 1, 1], [BLOCK, 1, 1], &[&table])
+            .unwrap()
+    };
     for (got, want) in table.read().unwrap().chunks(N).zip(rows) {
         assert!(got == want, "{code} on {:x?} gives {:#x}, not {:#x}", &want[..N - 1], got[N - 1], want[N - 1]);
     }
@@ -202,4 +212,39 @@ fn a_clamped_float_still_saturates_beyond_its_integer() {
     convert(0.0, 255.0, [0, 0, 0, 255, 255]);
     convert(2.0, 100.0, [2, 2, 2, 100, 100]);
     convert(-0.9, 255.9, [0, 0, 0, 255, 255]);
+}
+
+/// Floats of every exponent, with few bits set or many. Those with few make subnormal quotients tie.
+fn awkward_floats() -> impl Iterator<Item = f32> {
+    let mut random = fastrand::Rng::with_seed(1);
+    std::iter::repeat_with(move || {
+        let exponent =
+            if random.bool() { random.u32(..256) } else { [0, 0, 1, 127, 128, 129, 254, 255][random.usize(..8)] };
+        let fraction = if random.u8(..8) == 0 { u32::MAX } else { random.u32(..) } << random.u32(9..32) >> 9;
+        f32::from_bits(
+            random.u32(..2) << 31 | exponent << 23 | fraction >> if random.bool() { 0 } else { random.u32(..24) },
+        )
+    })
+}
+
+#[test]
+fn division_and_roots_are_exact_over_the_whole_range() {
+    let (mut floats, all_ones) = (awkward_floats(), f32::from_bits(0x3fff_ffff));
+    let mut pairs =
+        vec![[1.0, all_ones], [f32::MAX, 1.0], [f32::MAX, all_ones / 2.0], [f32::MIN_POSITIVE * all_ones, 2.0]];
+    // Quotients that all but tie: the dividend is the nearest float to the divisor times a midpoint.
+    for divisor in (1u64 << 23 | 1..1 << 24).step_by(1022) {
+        let inverse =
+            (0..5).fold(divisor, |inverse, _| inverse.wrapping_mul(2u64.wrapping_sub(divisor.wrapping_mul(inverse))));
+        for midpoint in [inverse, inverse.wrapping_neg()].map(|bits| bits % (1 << 24) + (1 << 24)) {
+            pairs.push([((divisor * midpoint + 1) >> 24) as f32, divisor as f32]);
+        }
+    }
+    pairs.extend((0..100_000).map(|_| [(); 2].map(|()| floats.next().unwrap())));
+    let quotients = pairs.iter().map(|&[a, b]| [a, b, a / b]).filter(|row| !row[2].is_nan());
+    check("div.rn.f32 %d, %a, %b", [32; 3], &Vec::from_iter(quotients.map(|row| row.map(single))));
+    for (code, exact) in [("sqrt.rn.f32 %d, %a", f32::sqrt as fn(_) -> _), ("rcp.rn.f32 %d, %a", f32::recip)] {
+        let rows = pairs.iter().map(|&[_, a]| [a, exact(a)]).filter(|row| !row[1].is_nan());
+        check(code, [32; 2], &Vec::from_iter(rows.map(|row| row.map(single))));
+    }
 }

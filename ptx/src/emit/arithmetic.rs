@@ -177,7 +177,21 @@ impl Emitter<'_> {
             FloatCompare::Unordered if inst.args[0] == inst.args[1] => Spirv::FUnordNotEqual,
             FloatCompare::Unordered => Spirv::Unordered,
         };
-        self.apply(Core(op), Kind::Integer(Type::Bool), &inst.args, true)
+        let (boolean, ids) = (self.w.ty(Kind::Integer(Type::Bool)), [0, 1].map(|side| self.compared(inst.args[side])));
+        self.w.of_ids(op, boolean, &ids)
+    }
+
+    /// Intel's GPU compiler spends an instruction on `fabs`, and none on this, which compares the same.
+    fn compared(&mut self, value: Value) -> Word {
+        let Inst { op, ty, ref args } = self.function[value];
+        if op != Op::Float(Float::Abs) || self.target.work_items == WorkItems::Looped {
+            return self.operand(value, true);
+        }
+        let (float, boolean) = (self.w.ty(Kind::Float(ty)), self.w.ty(Kind::Integer(Type::Bool)));
+        let (signed, zero) = (self.operand(args[0], true), self.w.constant(Kind::Float(ty), 0));
+        let is_negative = self.w.of_ids(Spirv::FOrdLessThan, boolean, &[signed, zero]);
+        let negated = self.w.of_ids(Spirv::FNegate, float, &[signed]);
+        self.w.of_ids(Spirv::Select, float, &[is_negative, negated, signed])
     }
 
     pub(super) fn convert(&mut self, conversion: Conversion, rounding: Rounding, value: Value, inst: &Inst) -> Word {

@@ -6,6 +6,8 @@ use crate::ir::*;
 use rspirv::dr::Operand::IdRef;
 use rspirv::spirv::{self, Capability, GroupOperation, MemorySemantics, Op as Spirv, Word};
 
+const SHARED_ORDER: MemorySemantics = MemorySemantics::ACQUIRE_RELEASE.union(MemorySemantics::WORKGROUP_MEMORY);
+
 pub fn scope(scope: Scope) -> u32 {
     (match scope {
         Scope::Warp => spirv::Scope::Subgroup,
@@ -27,14 +29,14 @@ pub fn semantics(acquire: bool, release: bool) -> u32 {
 }
 
 impl Emitter<'_> {
-    fn barrier(&mut self, within: Scope) {
-        let (within, order) = (self.w.word(scope(within)), self.w.word(semantics(true, true)));
+    fn barrier(&mut self, within: Scope, order: u32) {
+        let (within, order) = (self.w.word(scope(within)), self.w.word(order));
         self.w.statement(Spirv::ControlBarrier, [within, within, order].map(IdRef));
     }
 
     fn fence(&mut self, within: Scope) {
         let order = match within {
-            Scope::Warp => MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY,
+            Scope::Warp => SHARED_ORDER,
             _ => {
                 MemorySemantics::SEQUENTIALLY_CONSISTENT
                     | MemorySemantics::WORKGROUP_MEMORY
@@ -53,6 +55,22 @@ impl Emitter<'_> {
         self.w.extract(word, ballot, 0)
     }
 
+    /// A constant flip of the lane's number is a move or two, where any other shuffle is seven instructions.
+    fn read_lane(&mut self, value: Value, lane: Value) -> Word {
+        let (op, lane) = match &self.function[lane] {
+            Inst { op: Op::Binary(Binary::Xor), args, .. }
+                if is_own_lane(self.function, args[0]) && matches!(self.function.as_constant(args[1]), Some(..32)) =>
+            {
+                (Spirv::GroupNonUniformShuffleXor, args[1])
+            }
+            _ => (Spirv::GroupNonUniformShuffle, lane),
+        };
+        self.w.require(Capability::GroupNonUniformShuffle);
+        let word = self.w.ty(Kind::Integer(Type::B32));
+        let ids = [self.w.word(scope(Scope::Warp)), self.integer(value), self.integer(lane)];
+        self.w.of_ids(op, word, &ids)
+    }
+
     fn reduce(&mut self, op: Spirv, within: Scope, value: Value) -> Word {
         let (word, within, value) =
             (self.w.ty(Kind::Integer(Type::B32)), self.w.word(scope(within)), self.integer(value));
@@ -63,9 +81,10 @@ impl Emitter<'_> {
     pub(super) fn collective(&mut self, inst: &Inst) -> Word {
         match inst.op {
             Op::Fence(within) => self.fence(within),
-            Op::GroupBarrier => self.barrier(Scope::Block),
+            Op::GroupBarrier => self.barrier(Scope::Block, semantics(true, true)),
+            Op::SharedBarrier => self.barrier(Scope::Block, SHARED_ORDER.bits()),
             Op::GroupSum => {
-                self.barrier(Scope::Block);
+                self.barrier(Scope::Block, semantics(true, true));
                 self.w.require(Capability::Groups);
                 return self.reduce(Spirv::GroupIAdd, Scope::Block, inst.args[0]);
             }
@@ -77,15 +96,7 @@ impl Emitter<'_> {
                 );
                 return self.w.of_ids(Spirv::GroupAny, boolean, &ids);
             }
-            Op::Warp(Warp::Shuffle) => {
-                self.w.require(Capability::GroupNonUniformShuffle);
-                let (word, warp, args) = (
-                    self.w.ty(Kind::Integer(Type::B32)),
-                    self.w.word(scope(Scope::Warp)),
-                    self.operands(&inst.args[1..], false),
-                );
-                return self.w.of_ids(Spirv::GroupNonUniformShuffle, word, &[warp, args[0], args[1]]);
-            }
+            Op::Warp(Warp::Shuffle) => return self.read_lane(inst.args[1], inst.args[2]),
             Op::Warp(Warp::Ballot) => {
                 let predicate = self.integer(inst.args[1]);
                 return self.ballot(predicate);
@@ -103,10 +114,17 @@ impl Emitter<'_> {
                 let (long, within) = (self.w.ty(Kind::Integer(Type::B64)), self.w.word(scope(Scope::Warp)));
                 return self.w.of_ids(Spirv::ReadClockKHR, long, &[within]);
             }
-            _ => self.barrier(Scope::Warp),
+            _ => self.barrier(Scope::Warp, semantics(true, true)),
         }
         0
     }
+}
+
+/// For a value that is known to be a lane's number.
+fn is_own_lane(function: &Function, value: Value) -> bool {
+    let Inst { op, ref args, .. } = function[value];
+    let is_masked = op == Op::Binary(Binary::And) && function.as_constant(args[1]) == Some(31);
+    function[if is_masked { args[0] } else { value }].op == Op::Input(Input::LocalId(0))
 }
 
 fn reduction(op: Binary) -> Spirv {

@@ -106,7 +106,10 @@ impl Emitter<'_> {
                 let bytes = self.byte_pointer(class);
                 (self.w.of_ids(Spirv::PtrAccessChain, bytes, &[self.memory.shared, address]), bytes)
             }
-            _ if is_pointer => (address, self.byte_pointer(class)),
+            _ if is_pointer => {
+                let bytes = self.byte_pointer(class);
+                (self.w.of_ids(Spirv::Bitcast, bytes, &[address]), bytes)
+            }
             _ => {
                 let ty = if has_offset || more_bytes != 0 { self.byte_pointer(class) } else { wanted };
                 (self.w.of_ids(Spirv::ConvertUToPtr, ty, &[address]), ty)

@@ -104,7 +104,9 @@ impl<'f> Emitter<'f> {
                 arguments.push(argument);
                 let is_pointer = matches!(argument, Argument::Pointer(_));
                 let ty = if is_pointer {
-                    self.byte_pointer(spirv::StorageClass::CrossWorkgroup)
+                    // Bytes could be unaligned, and Intel's compiler would add a correction to each offset.
+                    let word = self.w.ty(Kind::Integer(Type::B32));
+                    self.w.ty(Kind::Pointer(spirv::StorageClass::CrossWorkgroup, word))
                 } else {
                     self.type_of(value)
                 };
@@ -243,6 +245,7 @@ impl<'f> Emitter<'f> {
             | Op::Warp(_)
             | Op::ActiveLanes
             | Op::GroupBarrier
+            | Op::SharedBarrier
             | Op::GroupSum
             | Op::GroupAny => self.collective(inst),
             Op::Row(op) => self.row(op, value, inst),

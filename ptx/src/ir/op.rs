@@ -108,6 +108,8 @@ pub enum Op {
     Barrier(Barrier),
     /// Every work-item must reach the same one of these.
     GroupBarrier,
+    /// The same, but it orders only shared memory.
+    SharedBarrier,
     /// \[value]. A [`Op::GroupBarrier`] that also gives the sum over the work-group.
     GroupSum,
     /// \[predicate]. Whether it is true for any work-item. All must reach it, but it orders no memory.
@@ -387,6 +389,7 @@ impl Op {
             Self::Set(_) | Self::Store(_) | Self::Atomic(_) | Self::Fence(_) | Self::Warp(_) => true,
             Self::Barrier(_)
             | Self::GroupBarrier
+            | Self::SharedBarrier
             | Self::GroupSum
             | Self::GroupAny
             | Self::Row(Row::Store(_) | Row::Scatter(_)) => true,

@@ -1,6 +1,6 @@
 //! Checks what a back end would answer by ending the process, or by miscompiling:
 //!
-//! - each value is defined once, and before every use on every path;
+//! - each value is defined once, and before every use on every path, and no alias is in use;
 //! - the types of arguments suit the operation;
 //! - edges pass what their blocks take, and none leads to the entry.
 
@@ -13,7 +13,6 @@ pub fn verify(function: &Function, cfg: &Cfg) -> Result<()> {
     let mut homes = SecondaryMap::<Value, Option<Block>>::with_capacity(function.values.len());
     for &block in &cfg.order {
         let check_use = |homes: &SecondaryMap<Value, Option<Block>>, value: Value| {
-            let value = function.resolve(value);
             let visible = match homes[value] {
                 Some(home) => home == block || dominators.dominates(home, block),
                 None => function[value].op.is_placeless(),
@@ -90,7 +89,7 @@ fn is_well_typed(function: &Function, inst: &Inst, args: &[Type]) -> bool {
             is_place(*address, *offset)
                 && operands.iter().all(|&operand| operand >= B32 && (operand == ty || ty == Void))
         }
-        (Op::Fence(_) | Op::GroupBarrier, []) | (Op::Warp(Warp::Sync), [B32]) => ty == Void,
+        (Op::Fence(_) | Op::GroupBarrier | Op::SharedBarrier, []) | (Op::Warp(Warp::Sync), [B32]) => ty == Void,
         (Op::GroupAny, [Bool]) => ty == Bool,
         (Op::Clock, []) => ty == B64,
         (Op::Warp(Warp::Shuffle), [B32, B32, B32]) | (Op::Warp(Warp::Ballot), [B32, Bool]) => ty == B32,

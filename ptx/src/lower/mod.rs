@@ -11,6 +11,7 @@ mod compare;
 mod control;
 mod convert;
 mod copy;
+pub mod division;
 mod float;
 mod frame;
 mod heap;

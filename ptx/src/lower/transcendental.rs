@@ -1,8 +1,10 @@
 //! The `.approx` instructions, each within the error that PTX documents.
 
+use super::division::into_range;
 use super::float::flushed;
 use super::narrow::{narrow, widen};
 use super::prelude::*;
+use crate::WorkItems;
 use crate::ir::Math;
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2, PI};
 
@@ -42,6 +44,10 @@ fn quotient<'b>(i: &Ins, a: Val<'b>, b: Val<'b>) -> Val<'b> {
 
 fn divide(i: &Ins) -> Result<()> {
     approximate(i, |[a, b]| match i.has("full") {
+        true if i.target().work_items == WorkItems::Lanes => {
+            let (a, b) = into_range(a, b);
+            quotient(i, a, b)
+        }
         true => a.fdiv(b),
         // The reciprocal of a divisor this large is flushed.
         false => quotient(i, a, b).unless(b.fabs().fgt(2f64.powi(126)), a.fmul(b.sign())),

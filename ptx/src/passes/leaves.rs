@@ -1,13 +1,18 @@
-//! Spells out the operations that only vectors of 16 lanes have an instruction or three for.
+//! Spells out the float operations that the target has no good instruction for.
 
-use crate::Target;
 use crate::analysis::Vectors;
 use crate::ir::*;
-use crate::lower::{fma_down, normal_exp2};
+use crate::lower::{division, fma_down, normal_exp2};
+use crate::{Target, WorkItems};
 
 pub fn expand(function: &mut Function, target: &Target) {
     let cfg = Cfg::new(function);
-    if !function.insts(&cfg.order).any(|(.., inst)| matches!(inst.op, Op::Float(Float::NormalExp2 | Float::FmaDown))) {
+    let is_leaf = |inst: &Inst| match inst.op {
+        Op::Float(Float::NormalExp2 | Float::FmaDown) => true,
+        Op::Float(Float::Div | Float::Sqrt) => inst.ty == Type::B32 && target.work_items == WorkItems::Lanes,
+        _ => false,
+    };
+    if !function.insts(&cfg.order).any(|(.., inst)| is_leaf(inst)) {
         return;
     }
     let has_instructions = function.width >= 16 && target.register_lanes == 16;
@@ -16,8 +21,11 @@ pub fn expand(function: &mut Function, target: &Target) {
         rewrite(b, &cfg.order, |value, inst| {
             let (arg, stays) = (|index: usize| b.val(inst.args[index]), has_instructions && is_vector[value]);
             match inst.op {
+                _ if !is_leaf(inst) => None,
                 Op::Float(Float::NormalExp2) => Some(normal_exp2(arg(0), stays)),
                 Op::Float(Float::FmaDown) if !stays => Some(fma_down(arg(0), arg(1), arg(2))),
+                Op::Float(Float::Div) => Some(division::quotient(target, arg(0), arg(1))),
+                Op::Float(Float::Sqrt) => Some(division::root(target, arg(0))),
                 _ => None,
             }
         });

@@ -8,11 +8,11 @@ mod doubles;
 mod early_exit;
 mod extrema;
 mod faults;
+mod fences;
 mod floats;
 mod induction;
 mod interior;
 mod leaves;
-
 mod mapping;
 mod numbering;
 mod parameters;
@@ -30,15 +30,17 @@ pub use mapping::Mapping;
 use mapping::WARP;
 
 use crate::error::Result;
-use crate::ir::{Cfg, Function, verify};
+use crate::ir::{Builder, Cfg, Function, rewrite, verify};
 use crate::{Launch, Signature, Target, WorkItems};
 
 /// Runs a pass. Debug builds check the IR after each.
 fn run<T>(function: &mut Function, name: &str, pass: impl FnOnce(&mut Function) -> T) -> Result<T> {
     let result = pass(function);
     if cfg!(debug_assertions) {
-        verify(function, &Cfg::new(function))
-            .map_err(|error| crate::error::internal!("after {name}: {}", error.message))?;
+        let (mut copy, cfg) = (function.clone(), Cfg::new(function));
+        // A pass may leave its aliases to the next.
+        Builder::edit(&mut copy, |b| rewrite(b, &cfg.order, |_, _| None));
+        verify(&copy, &cfg).map_err(|error| crate::error::internal!("after {name}: {}", error.message))?;
     }
     Ok(result)
 }
@@ -98,6 +100,9 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
             *function = attempt;
             run(function, "leaves", |function| leaves::expand(function, target))?;
 
+            if target.work_items == WorkItems::Lanes {
+                run(function, "fences", fences::weaken_barriers)?;
+            }
             if tuned && target.work_items == WorkItems::Lanes {
                 run(function, "buffers", |function| buffers::shorten_addresses(function, target, launch))?;
             }

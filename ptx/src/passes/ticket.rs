@@ -3,6 +3,7 @@
 
 use super::Mapping;
 use super::mapping::coordinates;
+use super::simplify::simplify;
 use crate::abi::TICKET_OFFSET;
 use crate::ir::*;
 use crate::{Argument, Buffer};
@@ -20,4 +21,5 @@ pub fn number_blocks_by_ticket(function: &mut Function, mapping: &Mapping) {
         let block = coordinates(b.load(Space::Shared, Type::B64, cell), grid);
         (0..3).map(Input::GroupId).zip(block.map(|number| number.resize(Type::B32))).collect()
     });
+    simplify(function);
 }

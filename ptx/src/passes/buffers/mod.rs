@@ -27,15 +27,40 @@ pub fn shorten_addresses(function: &mut Function, target: &Target, launch: &Laun
     if !has_buffers(function) {
         return;
     }
-    let gains = neighbours::derive(function, &cfg, &buffers);
-    if target.addressing == Addressing::Surfaces && is_reached_only_directly(function, &cfg, &buffers) {
-        narrow::use_offsets(function, &cfg, &buffers, |b, parameter, offset, immediate| {
-            [b.argument(Argument::Pointer(parameter)), offset.extend(Type::B64, true) + immediate]
+    if target.addressing == Addressing::Flat {
+        let fresh = without_carried(function, &cfg, &buffers);
+        narrow::use_offsets(function, &cfg, &fresh, |b, parameter, offset, immediate| {
+            [start(b, parameter) + offset.extend(Type::B64, true) + immediate, b.u64(0)]
         });
-    } else if !gains {
+        neighbours::derive(function, &cfg, &buffers);
+    } else if is_reached_only_directly(function, &cfg, &buffers) {
+        neighbours::derive(function, &cfg, &buffers);
+        // An offset that may be negative would cost another addition.
+        narrow::use_offsets(function, &cfg, &buffers, |b, parameter, offset, immediate| {
+            [b.argument(Argument::Pointer(parameter)), (offset + immediate).resize(Type::B64)]
+        });
+    } else if !neighbours::derive(function, &cfg, &buffers) {
         return function.pointers.clear();
     }
     remove_unused(function, &cfg);
+}
+
+fn start(b: &Builder, parameter: u32) -> Val<'_> {
+    b.argument(Argument::Parameter { offset: parameter, size: 8 })
+}
+
+/// Moving a whole address on is cheaper than widening an offset on each trip of a loop.
+fn without_carried(function: &Function, cfg: &Cfg, buffers: &Buffers) -> Buffers {
+    let (mut is_carried, mut buffers) = (SecondaryMap::<Value, bool>::new(), buffers.clone());
+    for (_, value, inst) in function.insts(&cfg.order) {
+        let carries =
+            |&arg: &Value| function[arg].ty == Type::B64 && (is_carried[arg] || function[arg].op == Op::Parameter);
+        if inst.args.first().is_some_and(carries) {
+            buffers[value] = None;
+        }
+        is_carried[value] = inst.args.iter().any(carries);
+    }
+    buffers
 }
 
 fn has_buffers(function: &Function) -> bool {
@@ -65,8 +90,7 @@ pub fn rule_out_wrapping(function: &mut Function, launch: &Launch, row: u32) {
     let buffers = find(function, &cfg, launch, |address| !shapes[address].is_uniform());
     if has_buffers(function) {
         narrow::use_offsets(function, &cfg, &buffers, |b, parameter, offset, immediate| {
-            let start = b.argument(Argument::Parameter { offset: parameter, size: 8 });
-            [start + b.op(Op::Unary(Unary::WidenOffset), Type::B64, &[offset]) + immediate, b.u64(0)]
+            [start(b, parameter) + b.op(Op::Unary(Unary::WidenOffset), Type::B64, &[offset]) + immediate, b.u64(0)]
         });
         simplify(function);
     }
