@@ -96,8 +96,13 @@ fn our_cost(library: &Path, ocloc: &Ocloc, workload: &Workload, ptx: &Path, devi
     compile.arg("compile").arg(ptx).args(["--target", device, "--block", &format!("{x},{y}"), "-o"]).arg(&folder);
     let summary = capture(&mut compile)?;
     let threads_per_item = summary.split_whitespace().last().context("zluda compile printed no summary")?.parse()?;
-    Ok(Cost::of(
-        ocloc.compile(&folder.join(workload.name).with_extension("spv"), device, DRIVER_OPTIONS)?,
-        threads_per_item,
-    ))
+    let build = |more| {
+        ocloc.compile(&folder.join(workload.name).with_extension("spv"), device, &(DRIVER_OPTIONS.to_owned() + more))
+    };
+    let mut code = build("")?;
+    // As the driver does.
+    if code.spill_bytes > 0 {
+        code = build(" -ze-opt-large-register-file")?;
+    }
+    Ok(Cost::of(code, threads_per_item))
 }

@@ -48,14 +48,16 @@ pub fn measure(library: &Path, context: Context, opencl: &OpenCl, rounds: u32) -
 
 /// Both sides are whole processes that read the file and write code for all its kernels.
 fn against_ptxas(library: &Path) -> Result<(f64, [f64; 2])> {
-    let (input, output) = (output_folder()?.join("thrust.ptx"), tempfile::tempdir()?);
+    let input = output_folder()?.join("thrust.ptx");
     let text = Nvcc::new()?.ptx(&workspace::root().join("bench/programs/thrust.cu"))?;
     fs::write(&input, &text)?;
     let run = |program: &Path, options: &[&str], result: &str| {
+        // Writing over a file makes some file systems wait for the disk.
+        let output = tempfile::tempdir()?;
         capture(Command::new(program).args(options).arg(&input).arg("-o").arg(output.path().join(result))).map(drop)
     };
     let (zluda, ptxas) = (library.with_file_name("zluda"), cuda::toolkit()?.join("bin/ptxas"));
-    let times = best_of(3, [&|| run(&zluda, &["compile"], "spirv"), &|| run(&ptxas, &["-arch=sm_80"], "cubin")])?;
+    let times = best_of(5, [&|| run(&zluda, &["compile"], "spirv"), &|| run(&ptxas, &["-arch=sm_80"], "cubin")])?;
     Ok((text.len() as f64 / 1e6, times))
 }
 

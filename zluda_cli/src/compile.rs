@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use ptx::{Launch, Specialisation, Target, Variant};
+use rayon::prelude::*;
 
 use crate::kernels::Selection;
 
@@ -40,15 +41,17 @@ pub fn run(options: &Options) -> Result<()> {
     let (mut selected, mut failed, mut stems) = (0, 0, HashSet::new());
     for texts in selection.texts()? {
         let module = selection.link(texts)?;
-        for (index, kernel) in selection.kernels(&module) {
-            selected += 1;
+        let kernels = Vec::from_iter(selection.kernels(&module));
+        let compile = |&(index, kernel): &_| {
             let launch = selection.typical_launch(kernel);
-            let compile = || {
-                let ir = options.ir.then(|| module.print_ir(index, &target, &launch.get(), specialisation));
-                let variant = output.as_ref().map(|_| module.compile(index, &target, &launch.get(), specialisation));
-                Ok::<_, ptx::Error>((ir.transpose()?, variant.transpose()?))
-            };
-            let Ok((ir, variant)) = compile().inspect_err(|error| eprintln!("zluda: {error}")) else {
+            let ir = options.ir.then(|| module.print_ir(index, &target, &launch.get(), specialisation));
+            let variant = output.as_ref().map(|_| module.compile(index, &target, &launch.get(), specialisation));
+            Ok::<_, ptx::Error>((launch, ir.transpose()?, variant.transpose()?))
+        };
+        let results: Vec<_> = kernels.par_iter().map(compile).collect();
+        for ((_, kernel), result) in kernels.iter().zip(results) {
+            selected += 1;
+            let Ok((launch, ir, variant)) = result.inspect_err(|error| eprintln!("zluda: {error}")) else {
                 failed += 1;
                 continue;
             };

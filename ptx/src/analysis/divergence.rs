@@ -15,7 +15,7 @@ impl Divergence {
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
         let shapes = Lanes::analyse(function, cfg, Among::Block);
         let mut values = SecondaryMap::with_capacity(function.values.len());
-        function.values.keys().for_each(|value| values[value] = !shapes[value].is_uniform());
+        function.values.keys().rev().for_each(|value| values[value] = !shapes[value].is_uniform());
         let mut this = Self {
             blocks: vec![false; function.blocks.len()],
             values,

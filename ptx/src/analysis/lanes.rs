@@ -101,14 +101,14 @@ impl<'f> Lanes<'f> {
         for (value, inst) in function.values.iter().filter(|(_, inst)| inst.op.is_placeless()) {
             lanes.shapes[value] = lanes.of_placeless(inst.op);
         }
-        let dominators = Dominators::new(cfg);
+        let dominators = cfg.dominators();
         let mut stale = vec![true; cfg.order.len()];
         while stale.contains(&true) {
             // A change can reach any later block, and earlier ones only through the head of a loop.
             let mut changed = false;
             for (position, &block) in cfg.order.iter().enumerate() {
                 if std::mem::take(&mut stale[position]) || changed {
-                    changed |= lanes.visit(cfg, &dominators, block);
+                    changed |= lanes.visit(cfg, dominators, block);
                     for next in function.successors(block).filter(|&next| changed && cfg.leads_back(block, next)) {
                         stale[cfg.position(next) as usize] = true;
                     }

@@ -26,7 +26,7 @@ impl Waits {
         let mut waits = Self::default();
         if may_poll || has_collectives {
             let shapes = Lanes::analyse(function, cfg, Among::Row(32));
-            let finder = Finder { function, cfg, shapes, dominators: Dominators::new(cfg), homes: cfg.homes(function) };
+            let finder = Finder { function, cfg, shapes, dominators: cfg.dominators(), homes: cfg.homes(function) };
             waits.split_collectives = has_collectives && finder.has_split_collectives();
             for &header in cfg.order.iter().filter(|&&block| may_poll && cfg.is_loop_header(block)) {
                 finder.examine_loop(header, &mut waits);
@@ -40,7 +40,7 @@ struct Finder<'f> {
     function: &'f Function,
     cfg: &'f Cfg,
     shapes: SecondaryMap<Value, Shape>,
-    dominators: Dominators,
+    dominators: &'f Dominators,
     homes: SecondaryMap<Value, Option<Block>>,
 }
 

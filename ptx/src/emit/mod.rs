@@ -285,6 +285,8 @@ impl<'f> Emitter<'f> {
     }
 
     fn operands(&mut self, values: &[Value], as_float: bool) -> smallvec::SmallVec<[Word; 4]> {
-        values.iter().map(|&value| self.operand(value, as_float)).collect()
+        let mut ids = smallvec::SmallVec::new();
+        values.iter().for_each(|&value| ids.push(self.operand(value, as_float)));
+        ids
     }
 }

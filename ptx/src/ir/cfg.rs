@@ -2,7 +2,7 @@
 
 use super::{Block, Function, Value};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use smallvec::SmallVec;
+use std::cell::OnceCell;
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -11,8 +11,11 @@ pub struct Cfg {
     /// The reachable blocks in reverse postorder: only loops lead backwards.
     pub order: Vec<Block>,
     position: Vec<u32>,
-    /// One entry for each edge.
-    predecessors: SecondaryMap<Block, SmallVec<[Block; 4]>>,
+    /// One entry for each edge, grouped by the block that it leads to.
+    predecessors: Vec<Block>,
+    /// Where each block's group starts, and the last one ends.
+    groups: Vec<u32>,
+    dominators: OnceCell<Dominators>,
 }
 
 /// The nodes that `root` reaches, in reverse postorder.
@@ -23,7 +26,8 @@ fn reverse_postorder<I: Iterator<Item = Block>>(
 ) -> Vec<Block> {
     let mut seen = vec![false; count];
     seen[root.index()] = true;
-    let (mut order, mut stack) = (Vec::new(), vec![(root, successors(root))]);
+    let (mut order, mut stack) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    stack.push((root, successors(root)));
     while let Some((block, rest)) = stack.last_mut() {
         match rest.find(|next| !std::mem::replace(&mut seen[next.index()], true)) {
             Some(next) => stack.push((next, successors(next))),
@@ -66,11 +70,17 @@ impl Cfg {
     pub fn new(function: &Function) -> Self {
         let count = function.blocks.len();
         let order = reverse_postorder(count, Function::ENTRY, |block| function.successors(block));
-        let mut predecessors = SecondaryMap::<_, SmallVec<_>>::with_capacity(count);
-        for &block in &order {
-            function.successors(block).for_each(|next| predecessors[next].push(block));
+        let mut groups = vec![0; count + 1];
+        order.iter().flat_map(|&block| function.successors(block)).for_each(|next| groups[next.index()] += 1);
+        (1..=count).for_each(|index| groups[index] += groups[index - 1]);
+        let mut predecessors = vec![Function::ENTRY; groups[count] as usize];
+        for &block in order.iter().rev() {
+            for next in function.successors(block) {
+                groups[next.index()] -= 1;
+                predecessors[groups[next.index()] as usize] = block;
+            }
         }
-        Self { position: positions(count, &order), order, predecessors }
+        Self { position: positions(count, &order), order, predecessors, groups, dominators: OnceCell::new() }
     }
 
     pub fn position(&self, block: Block) -> u32 {
@@ -78,7 +88,13 @@ impl Cfg {
     }
 
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.predecessors[block]
+        &self.predecessors[self.groups[block.index()] as usize..self.groups[block.index() + 1] as usize]
+    }
+
+    pub fn dominators(&self) -> &Dominators {
+        self.dominators.get_or_init(|| {
+            Dominators::solve(self.position.len(), self.order.clone(), |block| self.predecessors(block).iter().copied())
+        })
     }
 
     pub fn leads_back(&self, from: Block, to: Block) -> bool {
@@ -139,10 +155,6 @@ pub struct Dominators {
 }
 
 impl Dominators {
-    pub fn new(cfg: &Cfg) -> Self {
-        Self::solve(cfg.position.len(), cfg.order.clone(), |block| cfg.predecessors(block).iter().copied())
-    }
-
     /// Post-dominators. A block that has only the thread's end after it has no parent. A loop with no exit is taken
     /// to end at its last block.
     pub fn reversed(function: &Function, cfg: &Cfg) -> Self {
@@ -168,16 +180,14 @@ impl Dominators {
         let position = positions(count, &order);
         let mut parent = vec![UNREACHED; order.len()];
         parent[0] = 0;
-        let mut changed = true;
+        let (mut changed, mut known) = (true, Vec::new());
         while std::mem::take(&mut changed) {
             for (index, &block) in order.iter().enumerate().skip(1) {
-                let mut known: SmallVec<[u32; 4]> = predecessors(block)
-                    .map(|from| position[from.index()])
-                    .filter(|&from| from != UNREACHED && parent[from as usize] != UNREACHED)
-                    .collect();
+                let places = predecessors(block).map(|from| position[from.index()]);
+                known.extend(places.filter(|&from| from != UNREACHED && parent[from as usize] != UNREACHED));
                 // Deepest first, so that a ladder of edges into one block is climbed once.
                 known.sort_unstable_by(|a, b| b.cmp(a));
-                let common = known.into_iter().reduce(|mut a, mut b| {
+                let common = known.drain(..).reduce(|mut a, mut b| {
                     while a != b {
                         if a > b { a = parent[a as usize] } else { b = parent[b as usize] }
                     }

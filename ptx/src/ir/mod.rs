@@ -296,6 +296,11 @@ impl Function {
         self.blocks[block].terminator.edges().iter().map(|edge| edge.to)
     }
 
+    /// A quick test for a pass that has nothing to do without such an instruction. It counts dead ones too.
+    pub fn mentions(&self, is_wanted: impl Fn(&Inst) -> bool) -> bool {
+        self.values.values().any(is_wanted)
+    }
+
     /// The instructions of `blocks`, in order.
     pub fn insts<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = (Block, Value, &'a Inst)> + 'a {
         blocks

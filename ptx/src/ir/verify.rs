@@ -9,7 +9,7 @@ use crate::error::{Result, internal};
 use cranelift_entity::SecondaryMap;
 
 pub fn verify(function: &Function, cfg: &Cfg) -> Result<()> {
-    let dominators = Dominators::new(cfg);
+    let (dominators, mut types) = (cfg.dominators(), Vec::new());
     let mut homes = SecondaryMap::<Value, Option<Block>>::with_capacity(function.values.len());
     for &block in &cfg.order {
         let check_use = |homes: &SecondaryMap<Value, Option<Block>>, value: Value| {
@@ -26,7 +26,10 @@ pub fn verify(function: &Function, cfg: &Cfg) -> Result<()> {
         let data = &function.blocks[block];
         for &value in data.parameters.iter().chain(&data.insts) {
             let inst = &function[value];
-            let types = inst.args.iter().map(|&arg| check_use(&homes, arg)).collect::<Result<SmallVec<[_; 8]>>>()?;
+            types.clear();
+            for &arg in &inst.args {
+                types.push(check_use(&homes, arg)?);
+            }
             if !is_well_typed(function, inst, &types) {
                 return Err(internal!("{value}: {:?} = {} cannot take {types:?}", inst.ty, inst.op));
             }

@@ -6,10 +6,10 @@ use crate::{Target, WorkItems};
 use cranelift_entity::SecondaryMap;
 
 pub fn expand(function: &mut Function, target: &Target) {
-    let cfg = Cfg::new(function);
-    if !function.insts(&cfg.order).any(|(.., inst)| matches!(inst.op, Op::Float(Float::Minimum | Float::Maximum))) {
+    if !function.mentions(|inst| matches!(inst.op, Op::Float(Float::Minimum | Float::Maximum))) {
         return;
     }
+    let cfg = Cfg::new(function);
     let may_be_nan = find_nans(function, &cfg);
     Builder::edit(function, |b| {
         rewrite(b, &cfg.order, |_, inst| {

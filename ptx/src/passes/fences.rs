@@ -5,6 +5,9 @@ use crate::ir::*;
 use cranelift_entity::EntityRef;
 
 pub fn weaken_barriers(function: &mut Function) {
+    if !function.mentions(|inst| inst.op == Op::GroupBarrier) {
+        return;
+    }
     let cfg = Cfg::new(function);
     // Whether an access is waiting for a fence afterwards, where the operation decides that.
     let leaves_access = |op: Op| match op {

@@ -5,6 +5,10 @@ use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 
 pub fn finish(function: &mut Function) {
+    if !function.mentions(|inst| inst.op == Op::Float(Float::LooseMul) || is_flush(inst.op)) {
+        function.flushes_subnormals = false;
+        return;
+    }
     let cfg = Cfg::new(function);
     let has =
         |function: &Function, wanted: fn(Op) -> bool| function.insts(&cfg.order).any(|(.., inst)| wanted(inst.op));

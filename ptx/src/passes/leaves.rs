@@ -6,15 +6,15 @@ use crate::lower::{division, fma_down, normal_exp2};
 use crate::{Target, WorkItems};
 
 pub fn expand(function: &mut Function, target: &Target) {
-    let cfg = Cfg::new(function);
     let is_leaf = |inst: &Inst| match inst.op {
         Op::Float(Float::NormalExp2 | Float::FmaDown) => true,
         Op::Float(Float::Div | Float::Sqrt) => inst.ty == Type::B32 && target.work_items == WorkItems::Lanes,
         _ => false,
     };
-    if !function.insts(&cfg.order).any(|(.., inst)| is_leaf(inst)) {
+    if !function.mentions(is_leaf) {
         return;
     }
+    let cfg = Cfg::new(function);
     let has_instructions = function.width >= 16 && target.register_lanes == 16;
     let is_vector = Vectors::new(function, &cfg).values;
     Builder::edit(function, |b| {

@@ -5,7 +5,7 @@
 
 use super::simplify::simplify;
 use crate::ir::*;
-use crate::{Argument, Launch, Target, WorkItems};
+use crate::{Argument, Launch, Target};
 
 pub const WARP: u32 = 32;
 const LARGEST_BLOCK: u32 = 1024;
@@ -83,9 +83,9 @@ impl Mapping {
         }
     }
 
-    /// The same kernel as vectors, if the target gains by that. Warps fix their width. Otherwise each line of threads
+    /// The same kernel as vectors. Warps fix their width. Otherwise each line of threads
     /// along the first long axis is padded to whole vectors.
-    pub fn vectorised(self, target: &Target, widest: u32) -> Option<Self> {
+    pub fn vectorised(self, widest: u32) -> Option<Self> {
         let GroupShape::Rows { block, .. } = self.shape else { return None };
         let (threads, line) = (block.iter().product::<u32>(), block[first_long_axis(block)]);
         let (length, count) = if self.has_warps {
@@ -96,7 +96,7 @@ impl Mapping {
             (length, threads / line * line.div_ceil(length))
         };
         let shape = GroupShape::Rows { block, length, count };
-        (target.work_items == WorkItems::Looped && (threads > 1 || widest == 1) && length <= widest).then_some(Self {
+        ((threads > 1 || widest == 1) && length <= widest).then_some(Self {
             shape,
             sub_group_size: None,
             is_vectorised: true,

@@ -82,17 +82,20 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
     run(function, "extrema", |function| extrema::expand(function, target))?;
     let (plain, with_warps) =
         (Mapping::choose(function, target, launch, tuned), Mapping::with_warps(target, launch, tuned));
-    let widest = vectorise::widest_row(function, target);
-    let vectorised =
-        [(plain, widest), (plain, 1), (with_warps, WARP)].map(|(mapping, widest)| mapping.vectorised(target, widest));
-    let mut candidates: Vec<_> = vectorised.into_iter().flatten().chain([plain, with_warps]).collect();
+    let mut candidates = Vec::new();
+    if target.work_items == WorkItems::Looped {
+        let widest = vectorise::widest_row(function, target);
+        let forms = [(plain, widest), (plain, 1), (with_warps, WARP)];
+        candidates.extend(forms.into_iter().filter_map(|(mapping, widest)| mapping.vectorised(widest)));
+    }
+    candidates.extend([plain, with_warps]);
     candidates.dedup();
     let mut needs_warps = false;
     for mapping in candidates {
         if needs_warps && !mapping.has_warps {
             continue;
         }
-        let mut attempt = function.clone();
+        let mut attempt = if mapping == with_warps { std::mem::take(function) } else { function.clone() };
         run(&mut attempt, "mapping", |function| mapping.apply(function))?;
         let plan = barriers::Plan::new(&attempt, &mapping);
         needs_warps |= plan.needs_warps();

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 pub fn make_reducible(function: &mut Function) {
     let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
+    let dominators = cfg.dominators();
     let is_natural =
         |from| function.successors(from).all(|to| !cfg.leads_back(from, to) || dominators.dominates(to, from));
     if cfg.order.iter().all(|&block| is_natural(block)) {

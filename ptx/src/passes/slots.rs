@@ -11,6 +11,9 @@ type Pointers = SecondaryMap<Value, Option<(Slot, u32)>>;
 
 /// Turns each slot that is only accessed at constant offsets into variables. Returns whether there was any.
 pub fn promote(function: &mut Function) -> bool {
+    if function.slots.is_empty() {
+        return false;
+    }
     let cfg = Cfg::new(function);
     let (pointers, boundaries) = survey(function, &cfg);
     if boundaries.values().all(Vec::is_empty) {
@@ -113,7 +116,8 @@ fn survey(function: &Function, cfg: &Cfg) -> (Pointers, SecondaryMap<Slot, Vec<u
 
 /// Gives each slot that is still in use its place in the thread's local memory.
 pub fn lay_out(function: &mut Function) -> Result<()> {
-    for (value, input) in function.used_inputs(&Cfg::new(function)) {
+    let inputs = if function.slots.is_empty() { Vec::new() } else { function.used_inputs(&Cfg::new(function)) };
+    for (value, input) in inputs {
         if let Input::Slot(slot) = input {
             let offset = function.local_bytes.next_multiple_of(function.slots[slot].alignment);
             function.local_bytes = offset + function.slots[slot].size.max(1);

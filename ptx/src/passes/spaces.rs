@@ -16,13 +16,10 @@ const LOCAL: Origins = 4;
 
 /// `completely` also rewrites the accesses whose space is not known, and leaves no [`Op::Window`].
 pub fn resolve(function: &mut Function, completely: bool) {
-    let cfg = Cfg::new(function);
-    if !function
-        .insts(&cfg.order)
-        .any(|(.., inst)| inst.op.space() == Some(Space::Generic) || matches!(inst.op, Op::Window(_)))
-    {
+    if !function.mentions(|inst| inst.op.space() == Some(Space::Generic) || matches!(inst.op, Op::Window(_))) {
         return;
     }
+    let cfg = Cfg::new(function);
     let origins = infer(function, &cfg);
     Builder::edit(function, |b| {
         rewrite_accesses(b, &cfg.order, |_, inst| match inst.op {

@@ -11,8 +11,8 @@ pub fn promote(function: &mut Function) {
         return;
     }
     let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
-    let merged = place_parameters(function, &cfg, &dominators);
+    let dominators = cfg.dominators();
+    let merged = place_parameters(function, &cfg, dominators);
 
     let mut undefined = [None; 6];
     let mut current = SecondaryMap::<Var, Option<Value>>::with_capacity(function.vars.len());

@@ -22,7 +22,7 @@ pub fn derive(function: &mut Function, cfg: &Cfg, buffers: &Buffers) -> bool {
     for (_, value, inst) in function.insts(&cfg.order).filter(|&(_, value, _)| buffers[value].is_some()) {
         residues.extend(residue(function, inst.args[0], 32).map(|residue| (value, residue)));
     }
-    let (dominators, mut earlier, mut found) = (Dominators::new(cfg), FxHashMap::<_, Vec<Earlier>>::default(), false);
+    let (dominators, mut earlier, mut found) = (cfg.dominators(), FxHashMap::<_, Vec<Earlier>>::default(), false);
     Builder::edit(function, |b| {
         rewrite(b, &cfg.order, |value, inst| {
             let (Residue { terms, constant }, block) = (residues.remove(&value)?, homes[value]?);

@@ -71,7 +71,7 @@ impl Schedule {
     }
 
     fn order(function: &Function, cfg: &Cfg, loops: &Loops) -> Self {
-        let dominators = Dominators::new(cfg);
+        let dominators = cfg.dominators();
         // A block that leaves loops is placed after the outermost of them.
         let mut children = SecondaryMap::<Block, [Vec<Block>; 2]>::new();
         for &block in &cfg.order {
