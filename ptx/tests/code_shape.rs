@@ -4,6 +4,10 @@ use ptx::{Launch, Module, Specialisation, Target};
 
 /// The IR of a kernel whose body has `%t`, the thread's number, and `%at`, the address of its word in the argument.
 fn ir(target: &str, body: &str) -> String {
+    ir_for_block(target, [256, 1, 1], body)
+}
+
+fn ir_for_block(target: &str, block: [u32; 3], body: &str) -> String {
     let text = format!(
         ".version 8.0\n.target sm_80\n.address_size 64\n.shared .align 4 .b8 tile[1024];
         .extern .func (.reg .b32 count) vprintf(.reg .b64 format, .reg .b64 arguments);
@@ -14,15 +18,18 @@ fn ir(target: &str, body: &str) -> String {
             {body}
         }}"
     );
-    let launch =
-        Launch { grid: [4, 1, 1], block: [256, 1, 1], parameters: &[0; 12], is_buffer: |_| true, ..Launch::default() };
+    let launch = Launch { grid: [4, 1, 1], block, parameters: &[0; 12], is_buffer: |_| true, ..Launch::default() };
     let target = Target::named(target).unwrap();
     Module::parse(text).unwrap().print_ir(0, &target, &launch, Specialisation::Tuned).unwrap()
 }
 
 /// The scheduler, alone among the forms, hides a thread's state from the back end.
 fn is_scheduled(body: &str) -> bool {
-    let ir = ir("bmg", body);
+    is_scheduled_for_block([256, 1, 1], body)
+}
+
+fn is_scheduled_for_block(block: [u32; 3], body: &str) -> bool {
+    let ir = ir_for_block("bmg", block, body);
     ir.contains("GroupSum") && ir.contains(", Zero")
 }
 
@@ -62,6 +69,28 @@ fn lanes_that_wait_for_each_other_are_scheduled() {
         OTHERS: setp.eq.u32 %p, %t, 32; @%p st.volatile.global.u32 [%data], 1;";
     for body in [wait_for_later_warp, lock, wait_for_neighbour] {
         assert!(is_scheduled(body), "{body}");
+    }
+}
+
+#[test]
+fn a_lock_is_scheduled_unless_one_thread_of_a_warp_takes_it() {
+    let (line, square) = ([256, 1, 1], [16, 16, 1]);
+    let both = "mov.u32 %r1, %tid.y; or.b32 %r0, %t, %r1;";
+    for (block, taker_gets_zero, is_lone) in [
+        (line, "mov.u32 %r0, %t;", true),
+        (line, "sub.u32 %r0, %t, %n;", true),
+        (line, "or.b32 %r0, %n, %t;", true),
+        (square, both, true),
+        (square, "mov.u32 %r0, %t;", false),
+        (line, "div.u32 %r0, %t, 5; mad.lo.s32 %r0, %r0, -5, %t;", false),
+        (line, "ld.global.u32 %r0, [%at]; sub.u32 %r0, %t, %r0;", false),
+    ] {
+        let body = format!(
+            "{taker_gets_zero} setp.ne.u32 %p, %r0, 0; @%p ret;
+            SPIN: atom.global.cas.b32 %r0, [%data], 0, 1; setp.ne.u32 %p, %r0, 0; @%p bra SPIN;
+            atom.global.exch.b32 %r0, [%data], 0;"
+        );
+        assert_eq!(is_scheduled_for_block(block, &body), !is_lone, "{block:?}: {body}");
     }
 }
 

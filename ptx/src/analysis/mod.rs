@@ -2,6 +2,7 @@
 
 mod divergence;
 mod lanes;
+mod lone;
 mod loops;
 mod origins;
 mod residue;

@@ -1,11 +1,13 @@
 //! Finds where a thread may wait for another by other means than a barrier. Lanes that run in lock step, and blocks
 //! that start in any order, would then wait for ever.
 
+use super::lone::picks_lone_thread;
 use super::residue::{Residue, residue};
 use super::{Among, Lanes, Shape};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
+use std::cell::OnceCell;
 
 #[derive(Default)]
 pub struct Waits {
@@ -26,7 +28,14 @@ impl Waits {
         let mut waits = Self::default();
         if may_poll || has_collectives {
             let shapes = Lanes::analyse(function, cfg, Among::Row(32));
-            let finder = Finder { function, cfg, shapes, dominators: cfg.dominators(), homes: cfg.homes(function) };
+            let finder = Finder {
+                function,
+                cfg,
+                shapes,
+                in_block: OnceCell::new(),
+                dominators: cfg.dominators(),
+                homes: cfg.homes(function),
+            };
             waits.split_collectives = has_collectives && finder.has_split_collectives();
             for &header in cfg.order.iter().filter(|&&block| may_poll && cfg.is_loop_header(block)) {
                 finder.examine_loop(header, &mut waits);
@@ -39,7 +48,9 @@ impl Waits {
 struct Finder<'f> {
     function: &'f Function,
     cfg: &'f Cfg,
+    /// Among the lanes of a warp.
     shapes: SecondaryMap<Value, Shape>,
+    in_block: OnceCell<SecondaryMap<Value, Shape>>,
     dominators: &'f Dominators,
     homes: SecondaryMap<Value, Option<Block>>,
 }
@@ -198,7 +209,7 @@ impl Finder<'_> {
         self.cfg.incoming(self.function, block, index).any(is_set_inside)
     }
 
-    /// The two sides of the equation, if the way to `block` is open only where the thread's number equals something.
+    /// The two sides of the equation, if the way to `block` is open only where one picks out a lone thread.
     fn only_thread(&self, block: Block) -> Option<[Option<Residue>; 2]> {
         let function = self.function;
         std::iter::successors(Some(block), |&below| self.dominators.parent(below)).find_map(|below| {
@@ -207,20 +218,10 @@ impl Finder<'_> {
             let Terminator::Branch(condition, [taken, _]) = &function.blocks[from].terminator else { return None };
             let wanted = Op::Compare(if taken.to == below { Compare::Eq } else { Compare::Ne });
             let test = &function[*condition];
-            (test.op == wanted && test.args.iter().any(|&arg| self.is_thread_number(arg, 6)))
+            let in_block = || self.in_block.get_or_init(|| Lanes::analyse(function, self.cfg, Among::Block));
+            (test.op == wanted && picks_lone_thread(function, in_block(), [test.args[0], test.args[1]]))
                 .then(|| [0, 1].map(|side| residue(function, test.args[side], 32)))
         })
-    }
-
-    /// A whole number of the thread within the block, or the or of its coordinates; not its lane.
-    fn is_thread_number(&self, value: Value, depth: u32) -> bool {
-        let inst = &self.function[value];
-        match inst.op {
-            Op::Binary(Binary::Or | Binary::Add | Binary::Sub) if depth > 0 => {
-                inst.args.iter().any(|&arg| self.is_thread_number(arg, depth - 1))
-            }
-            op => op == Op::Input(Input::LocalId(0)),
-        }
     }
 
     fn has_split_collectives(&self) -> bool {

@@ -45,7 +45,7 @@ fn float_value(x: Val) -> Option<f64> {
     })
 }
 
-fn evaluate(op: Binary, ty: Type, x: u64, y: u64) -> u64 {
+pub fn evaluate(op: Binary, ty: Type, x: u64, y: u64) -> u64 {
     let (sx, sy) = (ty.sign_extend(x), ty.sign_extend(y));
     match op {
         Add => x.wrapping_add(y),
