@@ -249,3 +249,50 @@ fn an_exit_behind_an_uneven_inner_loop_may_come_in_any_round_of_the_outer() {
         st.global.u32 [%own], %r0;";
     assert_eq!(run("", body, 64), each(64, |t| if t < 60 { 12 / (t % 4 + 1) + 120 } else { 0 }));
 }
+
+/// More shapes than get variants of their own.
+#[test]
+fn a_negated_float_stays_with_its_thread_across_a_barrier() {
+    let negations = [
+        "neg.f32 %r1, %r0;",
+        "mul.f32 %r1, %r0, -1.0;",
+        "xor.b32 %r1, %r0, 0x80000000;",
+        "setp.eq.u32 %p0, %r3, 0; selp.f32 %r1, -1.0, 1.0, %p0; mul.f32 %r1, %r1, %r0;",
+    ];
+    let context = context();
+    for negation in negations {
+        let body = format!(
+            "cvt.rn.f32.u32 %r0, %t; mov.u32 %r3, %ctaid.x; {negation} mov.u32 %r2, 0;
+            AGAIN: bar.sync 0; add.f32 %r2, %r2, %r1; add.u32 %r3, %r3, 1; setp.lt.u32 %p0, %r3, 3; @%p0 bra AGAIN;
+            cvt.rzi.s32.f32 %r2, %r2; st.global.u32 [%own], %r2;"
+        );
+        let module = context.load(&format!("{HEADER}{}", kernel("test", &body))).unwrap();
+        for threads in 40..50 {
+            let out = context.zeroed::<u32>(threads as usize).unwrap();
+            // SAFETY: each thread writes its own word.
+            unsafe { module.kernel("test").unwrap().launch([1; 3], [threads, 1, 1], &[&out]).unwrap() };
+            assert_eq!(out.read().unwrap(), each(threads, |t| (3 * t).wrapping_neg()), "{negation}");
+        }
+    }
+}
+
+#[test]
+fn a_shuffle_from_a_computed_lane_can_steer_the_whole_warp() {
+    let body = "shr.u32 %r0, %t, 5; shfl.sync.idx.b32 %r1, %t, %r0, 31, -1; mov.u32 %r2, 0;
+        AGAIN: add.u32 %r2, %r2, 7; setp.lt.u32 %p0, %r2, %r1; @%p0 bra AGAIN; st.global.u32 [%own], %r2;";
+    assert_eq!(run("", body, 96), each(96, |t| [7, 35, 70][t as usize / 32]));
+}
+
+#[test]
+fn some_lanes_of_a_warp_take_a_lock_inside_nested_loops() {
+    let body = "div.u32 %r0, %t, 5; mad.lo.s32 %r0, %r0, -5, %t; setp.ne.u32 %p0, %r0, 0; @%p0 ret;
+        mov.u32 %r5, %nctaid.x; mov.u32 %r1, 0;
+        OUTER: mov.u32 %r2, 0;
+        INNER: and.b32 %r3, %t, 3; setp.ne.u32 %p0, %r3, %r2; @%p0 bra NEXT;
+        SPIN: atom.global.acquire.gpu.cas.b32 %r4, [%out], 0, 1; setp.ne.u32 %p0, %r4, 0; @%p0 bra SPIN;
+        ld.volatile.global.u32 %r4, [%out+4]; add.u32 %r4, %r4, %t; st.volatile.global.u32 [%out+4], %r4;
+        st.global.release.gpu.u32 [%out], 0;
+        NEXT: add.u32 %r2, %r2, %r5; setp.lt.u32 %p0, %r2, 4; @%p0 bra INNER;
+        add.u32 %r1, %r1, %r5; setp.lt.u32 %p0, %r1, 3; @%p0 bra OUTER;";
+    assert_eq!(run("", body, 64)[..2], [0, 3 * (0..64).step_by(5).sum::<u32>()]);
+}

@@ -184,7 +184,7 @@ impl Emitter<'_> {
     /// Intel's GPU compiler spends an instruction on `fabs`, and none on this, which compares the same.
     fn compared(&mut self, value: Value) -> Word {
         let Inst { op, ty, ref args } = self.function[value];
-        if op != Op::Float(Float::Abs) || self.target.work_items == WorkItems::Looped {
+        if op != Op::Float(Float::Abs) || !self.target.is_native {
             return self.operand(value, true);
         }
         let (float, boolean) = (self.w.ty(Kind::Float(ty)), self.w.ty(Kind::Integer(Type::Bool)));

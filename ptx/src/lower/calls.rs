@@ -23,11 +23,7 @@ pub struct History {
 }
 
 impl History {
-    pub fn is_over_budget(&self) -> bool {
-        self.repeated_instructions > MOST_REPEATED_INSTRUCTIONS
-    }
-
-    pub fn note_copy(&mut self, callee: SymbolId, function: &Function) {
+    fn note_copy(&mut self, callee: SymbolId, function: &Function) {
         if !self.seen.insert(callee) {
             self.repeated_instructions += function.instructions.len() + 1;
         }
@@ -36,7 +32,9 @@ impl History {
     fn allows_inlining(&self, callee: SymbolId, indirect: bool) -> bool {
         // Indirect calls within indirect calls would multiply their lists of targets.
         let repeats = self.active.iter().any(|&(caller, was_indirect)| caller == callee || (indirect && was_indirect));
-        !repeats && self.active.len() < DEEPEST_INLINING && !(self.is_over_budget() && self.seen.contains(&callee))
+        !repeats
+            && self.active.len() < DEEPEST_INLINING
+            && !(self.repeated_instructions > MOST_REPEATED_INSTRUCTIONS && self.seen.contains(&callee))
     }
 }
 

@@ -81,6 +81,8 @@ struct Lowering<'b> {
     frame_bytes: Cell<u64>,
     calls: RefCell<calls::History>,
     region: RefCell<subroutine::Region>,
+    /// The size of the regions that have been closed.
+    region_values: Cell<usize>,
 }
 
 /// Our frames hold every live register in full, where NVIDIA's compiler keeps few.
@@ -102,6 +104,7 @@ pub fn lower(request: Request) -> Result<ir::Function> {
         frame_bytes: Cell::new(0),
         calls: RefCell::default(),
         region: RefCell::default(),
+        region_values: Cell::new(0),
     };
     lowering.kernel()?;
     let function = std::mem::take(&mut *b.function_mut());

@@ -30,6 +30,8 @@ pub struct Region {
     unlowered: Vec<SymbolId>,
 }
 
+/// In regions for single calls. Back ends take far longer over a region than over other code of its size.
+const MOST_REGION_VALUES: usize = 6000;
 const STACK_ALIGNMENT: u64 = 8;
 
 impl<'b> Lowering<'b> {
@@ -70,7 +72,6 @@ impl<'b> Lowering<'b> {
         };
         let mut frame = Frame::new(self, callee)?;
         let (function, epilogue) = (frame.function, b.add_block());
-        self.calls.borrow_mut().note_copy(callee, function);
 
         b.switch_to(entry);
         let (base, own_caller, stack_before) = (b.declare(B32), b.var(b.get(caller)), b.var(b.get(self.stack_pointer)));
@@ -164,8 +165,10 @@ impl<'b> Call<'b> {
         for (&result, vars) in self.results.iter().zip(results) {
             self.write(result, &vars.iter().map(|&var| b.get(var)).collect::<Vec<_>>())?;
         }
-        if frame.linkage.is_none() && !lowering.calls.borrow().is_over_budget() {
+        if frame.linkage.is_none() && lowering.region_values.get() < MOST_REGION_VALUES {
+            let before = b.function().values.len();
             lowering.close_region()?;
+            lowering.region_values.update(|sum| sum + b.function().values.len() - before);
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod addresses;
 mod barriers;
 mod bases;
 mod buffers;
+mod disguise;
 mod doubles;
 mod early_exit;
 mod extrema;
@@ -14,6 +15,7 @@ mod induction;
 mod interior;
 mod leaves;
 mod mapping;
+
 mod numbering;
 mod parameters;
 mod reducible;
@@ -108,6 +110,12 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
             }
             if tuned && target.work_items == WorkItems::Lanes {
                 run(function, "buffers", |function| buffers::shorten_addresses(function, target, launch))?;
+            }
+            if !target.is_native && !mapping.is_vectorised {
+                if mapping.has_warps {
+                    run(function, "selectors", disguise::hide_selectors)?;
+                }
+                run(function, "negations", disguise::hide_negations)?;
             }
             return Ok(mapping);
         }

@@ -74,7 +74,9 @@ impl<'b> Vectoriser<'b> {
             return rows.permute(&[value], |lane| table[lane as usize] as u32 % rows.width);
         }
         if self.target.picks_lanes(rows.width) {
-            return rows.pick(value, wanted);
+            let picked = rows.pick(value, wanted);
+            // What is uniform must be a scalar.
+            return if self.bases.varies(source) { picked } else { rows.lane(picked, 0) };
         }
         let table = Addresses::new(self.temporary(0, b.u32(0), B32), wanted % u64::from(rows.width), 4);
         store_row(Space::Local, table.base, value);

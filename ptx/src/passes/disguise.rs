@@ -1,0 +1,67 @@
+//! Hides from Intel's CPU runtime what it would get wrong, in the kernels that it lays out on work-items itself.
+
+use crate::Argument;
+use crate::ir::*;
+
+fn hidden(value: Val) -> Val {
+    value ^ value.b.argument(Argument::Zero).resize(value.ty)
+}
+
+/// The runtime can see through [`hidden`] far enough to thread jumps into a loop, and then gives the kernel no warps.
+pub fn hide_selectors(function: &mut Function) {
+    let zero = Input::Argument(Argument::Zero);
+    let Some(&(zero, _)) = function.inputs().iter().find(|known| known.1 == zero) else { return };
+    let (cfg, mut cell) = (Cfg::new(function), None);
+    Builder::edit(function, |b| {
+        rewrite(b, &cfg.order, |_, inst| {
+            (inst.op == Op::Binary(Binary::Xor) && inst.args[1] == zero).then(|| {
+                let cell = b.u32(*cell.get_or_insert_with(|| {
+                    let bytes = &mut b.function_mut().local_bytes;
+                    *bytes = bytes.next_multiple_of(4) + 4;
+                    *bytes as u32 - 4
+                }));
+                let access = Access { space: Space::Local, count: 1, volatile: true };
+                b.store_vector(access, cell, &[b.val(inst.args[0])]);
+                b.load_vector(access, Type::B32, cell)[0]
+            })
+        });
+    });
+}
+
+/// The runtime takes the result of a float negation to be the same in all work-items, and keeps one copy of it across
+/// a barrier. So it must see none, nor a constant from which its optimiser would make one.
+pub fn hide_negations(function: &mut Function) {
+    let waits = |op| matches!(op, Op::GroupBarrier | Op::SharedBarrier | Op::GroupSum | Op::GroupAny | Op::Warp(_));
+    if !function.mentions(|inst| waits(inst.op)) {
+        return;
+    }
+    let cfg = Cfg::new(function);
+    // Unrolling, for one, may make a constant of these.
+    let is_constant = |inst: &Inst| matches!(inst.op, Op::Const(_)) || inst.op.space() == Some(Space::Local);
+    let may_be_known = super::floats::propagate(function, &cfg, is_constant, |inst, found| {
+        matches!(inst.op, Op::Binary(_) | Op::Unary(_) | Op::Float(_) | Op::Convert(..) | Op::Extract(_))
+            .then(|| inst.args.iter().all(|&arg| found[arg]))
+    });
+    Builder::edit(function, |b| {
+        rewrite(b, &cfg.order, |value, inst| {
+            if inst.op == Op::Float(Float::Neg) {
+                return Some(b.val(inst.args[0]) ^ hidden(b.constant(inst.ty, inst.ty.sign_bit())));
+            }
+            for (index, arg) in b.vals(&inst.args).into_iter().enumerate().filter(|(_, arg)| arg.ty >= Type::B16) {
+                let may_negate = match (inst.op, arg.as_constant()) {
+                    (Op::Float(_) | Op::Select, Some(bits)) => bits >= arg.ty.sign_bit(),
+                    (Op::Binary(_), Some(bits)) => bits == arg.ty.sign_bit(),
+                    (Op::Float(Float::Mul | Float::LooseMul | Float::Div | Float::Fma), None) => {
+                        may_be_known[inst.args[index]]
+                    }
+                    _ => false,
+                };
+                if may_negate {
+                    let replacement = hidden(arg).id;
+                    b.function_mut().values[value].args[index] = replacement;
+                }
+            }
+            None
+        });
+    });
+}
