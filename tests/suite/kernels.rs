@@ -180,7 +180,7 @@ fn an_unsupported_instruction_fails_only_its_kernel() {
         let (module, out) = (context.load(&text).unwrap(), context.zeroed::<u32>(1).unwrap());
         // SAFETY: one thread writes one word.
         let launch = |name| unsafe { module.kernel(name)?.launch([1; 3], [1; 3], &[&out]) };
-        assert_eq!(launch("clustered").is_ok(), on_nvidia());
+        assert_eq!([launch("clustered").is_ok(), out.read().is_ok()], [on_nvidia(); 2]);
         launch("plain").unwrap();
         assert_eq!(out.read().unwrap(), [9]);
     });

@@ -231,3 +231,33 @@ fn a_block_is_a_cluster_of_one() {
         statuses!(cuOccupancyMaxActiveClusters(unused(), add, &config) => CUDA_SUCCESS);
     });
 }
+
+#[test]
+fn a_launch_that_we_cannot_run_also_fails_the_next_wait_for_results() {
+    if !ours() {
+        return;
+    }
+    fresh(|| {
+        let lacking = function(load(&format!("{HEADER}.entry lacking() {{ wgmma.fence.sync.aligned; }}")), "lacking");
+        let (add, address, stream, event) = (kernel("add"), zeroed(4), new_stream(), new_event());
+        // What a library does before it launches, and which harms nothing.
+        ok!(cuFuncSetAttribute(lacking, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 1024));
+        expect!(get!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, lacking, 32, 0)) > 0_i32, true);
+        ok!(cuFuncGetAttribute(unused(), CU_FUNC_ATTRIBUTE_PTX_VERSION, lacking), cuCtxSynchronize());
+        let waits: [&dyn Fn() -> CUresult; 6] = [
+            &|| call!(cuCtxSynchronize()),
+            &|| call!(cuStreamSynchronize(stream)),
+            &|| call!(cuStreamQuery(stream)),
+            &|| call!(cuEventSynchronize(event)),
+            &|| call!(cuMemcpyDtoH_v2(unused::<u32>().cast(), address, 4)),
+            &|| call!(cuMemcpyDtoHAsync_v2(unused::<u32>().cast(), address, 4, DEFAULT)),
+        ];
+        for (index, wait) in waits.iter().enumerate() {
+            expect!(launch(lacking, [ONE, ONE], 0, DEFAULT, &[]), CUDA_ERROR_NOT_SUPPORTED);
+            apply(add, DEFAULT, address, 1);
+            ok!(cuMemFree_v2(get!(cuMemAlloc_v2(_, 4))));
+            expect!((index, wait(), wait()), (index, CUDA_ERROR_NOT_SUPPORTED, CUDA_SUCCESS));
+        }
+        expect!(word(address), 6);
+    });
+}

@@ -155,7 +155,9 @@ pub fn cuCtxSynchronize() -> Result {
 
 pub fn cuCtxSynchronize_v2(handle: CUcontext) -> Result {
     let context = current::or_given(handle)?;
-    capture::refuse_in(&context).and_then(|()| context.synchronise())
+    capture::refuse_in(&context)?;
+    context.synchronise()?;
+    context.health.results_are_complete()
 }
 
 pub fn cuCtxGetLimit(value: &mut usize, limit: CUlimit) -> Result {
@@ -164,6 +166,7 @@ pub fn cuCtxGetLimit(value: &mut usize, limit: CUlimit) -> Result {
 }
 
 pub fn cuCtxSetLimit(limit: CUlimit, value: usize) -> Result {
+    capture::refuse_unsafe_call()?;
     current::context()?.set_limit(limit, value as u64)
 }
 

@@ -56,9 +56,11 @@ pub fn cuMemcpy3D_v2(description: &CUDA_MEMCPY3D) -> Result {
     let (stream, copy) = (Stream::resolve(CUstream(0))?, Copy::new(description)?);
     capture::refuse_on(&stream)?;
     // Only the device could tell that a copy within it has not ended yet.
-    let within_device = copy.to.device().and(copy.from.device()).is_some();
+    let to_host = copy.to.device().is_none();
+    let within_device = !to_host && copy.from.device().is_some();
     let started = stream.execute(Work::Copy(copy, Given(*description)));
-    if within_device { started } else { started.and(stream.synchronise()) }
+    if within_device { started } else { started.and(stream.synchronise()) }?;
+    if to_host { stream.context.health.results_are_complete() } else { Ok(()) }
 }
 
 /// Defines the blocking and the asynchronous function for one form of copy.

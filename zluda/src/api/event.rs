@@ -35,12 +35,18 @@ pub fn cuStreamWaitEvent(stream: Arc<Stream>, event: Arc<Event>, flags: u32) -> 
     if flags == 0 && capture::wait(&stream, &event)? { Ok(()) } else { stream.enqueue(Work::Wait(event)) }
 }
 
+fn observe(event: &Event, patience: Patience) -> Result {
+    event.marker().and_then(|_| capture::refuse_unsafe_call())?;
+    ensure(event.has_happened(patience)?, NotReady)?;
+    event.context.health.results_are_complete()
+}
+
 pub fn cuEventQuery(event: Arc<Event>) -> Result {
-    ensure(event.has_happened(Patience::Poll)?, NotReady)
+    observe(&event, Patience::Poll)
 }
 
 pub fn cuEventSynchronize(event: Arc<Event>) -> Result {
-    event.has_happened(Patience::Wait).map(drop)
+    observe(&event, Patience::Wait)
 }
 
 pub fn cuEventElapsedTime_v2(milliseconds: &mut f32, start: Arc<Event>, end: Arc<Event>) -> Result {

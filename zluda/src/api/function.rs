@@ -8,7 +8,7 @@ use crate::settings::settings;
 
 fn attribute(kernel: &Kernel, which: CUfunction_attribute) -> Result<i32> {
     valid(which < CU_FUNC_ATTRIBUTE_MAX)?;
-    let resources = kernel.resources()?;
+    let resources = kernel.resources();
     Ok(match which {
         CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => kernel.max_threads(),
         CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => resources.static_shared_bytes,
@@ -17,7 +17,7 @@ fn attribute(kernel: &Kernel, which: CUfunction_attribute) -> Result<i32> {
         CU_FUNC_ATTRIBUTE_NUM_REGS => resources.registers,
         CU_FUNC_ATTRIBUTE_PTX_VERSION => kernel.signature().architecture,
         CU_FUNC_ATTRIBUTE_BINARY_VERSION => settings().architecture,
-        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => kernel.max_dynamic_shared_bytes()?,
+        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => kernel.max_dynamic_shared_bytes(),
         CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => return Ok(kernel.carve_out.load(Relaxed)),
         _ => 0,
     } as i32)
@@ -127,7 +127,7 @@ pub fn cuFuncIsLoaded(state: &mut CUfunctionLoadingState, _: Arc<Function>) -> R
 }
 
 pub fn cuFuncLoad(function: Arc<Function>) -> Result {
-    function.kernel.resources().map(drop)
+    function.kernel.check()
 }
 
 pub fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -147,7 +147,8 @@ pub fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     flags: u32,
 ) -> Result {
     valid(threads > 0 && flags <= CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)?;
-    function.kernel.resident_blocks(threads as u32, shared).map(|resident| *blocks = resident as i32)
+    *blocks = function.kernel.resident_blocks(threads as u32, shared) as i32;
+    Ok(())
 }
 
 pub unsafe fn cuOccupancyMaxPotentialBlockSize(
@@ -174,9 +175,8 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
     let largest = function.kernel.max_threads().min(if limit == 0 { u32::MAX } else { limit as u32 });
     let (mut best_threads, mut best_blocks) = (0, 0);
     for threads in (1..=largest.div_ceil(WARP_SIZE)).rev().map(|warps| largest.min(warps * WARP_SIZE)) {
-        let blocks = function
-            .kernel
-            .resident_blocks(threads, shared_for.map_or(shared, |ask| unsafe { ask(threads as i32) }))?;
+        let blocks =
+            function.kernel.resident_blocks(threads, shared_for.map_or(shared, |ask| unsafe { ask(threads as i32) }));
         if blocks * threads > best_blocks * best_threads {
             (best_threads, best_blocks) = (threads, blocks);
         }
@@ -192,10 +192,8 @@ pub fn cuOccupancyAvailableDynamicSMemPerBlock(
     threads: i32,
 ) -> Result {
     valid(blocks > 0 && threads > 0)?;
-    let most = function.kernel.max_dynamic_shared_bytes()? as usize;
-    let fits = |&bytes: &usize| {
-        function.kernel.resident_blocks(threads as u32, bytes).is_ok_and(|resident| resident >= blocks as u32)
-    };
+    let most = function.kernel.max_dynamic_shared_bytes() as usize;
+    let fits = |&bytes: &usize| function.kernel.resident_blocks(threads as u32, bytes) >= blocks as u32;
     *bytes = (0..=most).rev().find(fits).ok_or(InvalidValue)?;
     Ok(())
 }
@@ -218,7 +216,7 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
     ensure(size.is_none_or(|size| [size.x, size.y, size.z] == [1; 3]), InvalidClusterSize)?;
     let threads = config.blockDimX.saturating_mul(config.blockDimY).saturating_mul(config.blockDimZ);
     valid(threads > 0)?;
-    let blocks = function.kernel.resident_blocks(threads, config.sharedMemBytes as usize)?;
+    let blocks = function.kernel.resident_blocks(threads, config.sharedMemBytes as usize);
     *count = (blocks * function.context.device.properties().cores) as i32;
     Ok(())
 }

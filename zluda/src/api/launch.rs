@@ -2,6 +2,7 @@
 
 use crate::abi::slice;
 use crate::code::Function;
+use crate::graph::capture;
 use crate::prelude::*;
 use crate::work::{Launch, Parameters, Shape, Stream, Work};
 
@@ -26,7 +27,8 @@ unsafe fn launch(
     extra: *mut *mut c_void,
 ) -> Result {
     let function = Function::resolve(function, || Ok(stream.context.clone()))?;
-    start(unsafe { prepare(function, shape, pointers, extra) }?, stream)
+    let launch = unsafe { prepare(function, shape, pointers, extra) };
+    start(launch.inspect_err(|_| _ = capture::refuse_on(stream))?, stream)
 }
 
 pub(super) fn start(launch: Launch, stream: &Stream) -> Result {
@@ -114,7 +116,10 @@ pub unsafe fn cuLaunchKernelEx(
             // These may fire before the kernel ends, and need not.
             CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT => events.push(unsafe { value.programmaticEvent.event }),
             CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT => events.push(unsafe { value.launchCompletionEvent.event }),
-            id => apply_attribute(&mut shape, id, value)?,
+            id => apply_attribute(&mut shape, id, value).map_err(|error| match error {
+                NotSupported => stream.context.health.refuse_launch(error),
+                _ => error,
+            })?,
         }
     }
     let events = events.into_iter().map(crate::work::Event::find).collect::<Result<Vec<_>>>()?;

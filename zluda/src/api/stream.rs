@@ -30,17 +30,22 @@ pub fn cuStreamCreateWithPriority(out: &mut CUstream, flags: u32, priority: i32)
 }
 
 pub fn cuStreamDestroy_v2(stream: CUstream) -> Result {
-    Stream::unregister(stream).map(|stream| stream.destroy())
+    let stream = Stream::unregister(stream)?;
+    stream.destroy();
+    stream.context.health.check()
 }
 pub use cuStreamDestroy_v2 as cuStreamDestroy;
 
 pub fn cuStreamSynchronize(stream: Arc<Stream>) -> Result {
-    capture::refuse_on(&stream).and_then(|()| stream.synchronise())
+    capture::refuse_on(&stream)?;
+    stream.synchronise()?;
+    stream.context.health.results_are_complete()
 }
 
 pub fn cuStreamQuery(stream: Arc<Stream>) -> Result {
     capture::refuse_on(&stream)?;
-    ensure(stream.is_idle(Patience::Poll)?, NotReady)
+    ensure(stream.is_idle(Patience::Poll)?, NotReady)?;
+    stream.context.health.results_are_complete()
 }
 
 pub fn cuStreamGetPriority(stream: Arc<Stream>, priority: &mut i32) -> Result {

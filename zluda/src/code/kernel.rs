@@ -20,7 +20,7 @@ pub struct Kernel {
     digest: blake3::Hash,
     index: usize,
     device: &'static Device,
-    resources: OnceLock<Result<ptx::Resources>>,
+    resources: OnceLock<std::result::Result<ptx::Resources, LoadError>>,
     /// Negative until the application sets it.
     dynamic_shared_limit: AtomicI32,
     variants: RwLock<Vec<Arc<Compiled>>>,
@@ -48,13 +48,23 @@ impl Kernel {
         &self.ptx.kernels()[self.index]
     }
 
-    /// Fails for a kernel that can never run.
-    pub fn resources(&self) -> Result<ptx::Resources> {
-        let analyse = || self.ptx.resources(self.index).map_err(|error| LoadError::from(error).report());
-        *self.resources.get_or_init(|| {
+    fn analysis(&self) -> &std::result::Result<ptx::Resources, LoadError> {
+        self.resources.get_or_init(|| {
             let key = self.cache_key("resources");
-            cache::load(key).map_or_else(|| os::on_own_thread(analyse)?.inspect(|found| cache::store(key, found)), Ok)
+            let analyse = || Ok(os::on_own_thread(|| self.ptx.resources(self.index))??);
+            cache::load(key).map_or_else(|| analyse().inspect(|found| cache::store(key, found)), Ok)
         })
+    }
+
+    /// Fails for a kernel that can never run.
+    pub fn check(&self) -> Result {
+        self.analysis().as_ref().map(drop).map_err(LoadError::report)
+    }
+
+    /// A kernel that can never run uses nothing. Libraries ask before they launch, and if the question failed, there
+    /// would be no launch to refuse.
+    pub fn resources(&self) -> ptx::Resources {
+        self.analysis().as_ref().copied().unwrap_or_default()
     }
 
     fn cache_key(&self, question: impl std::fmt::Debug) -> blake3::Hash {
@@ -65,23 +75,23 @@ impl Kernel {
         self.signature().max_threads.map_or(MAX_THREADS, |threads| threads.min(MAX_THREADS))
     }
 
-    pub fn max_dynamic_shared_bytes(&self) -> Result<u32> {
-        let by_default = DEFAULT_SHARED_BYTES.saturating_sub(self.resources()?.static_shared_bytes);
-        Ok(self.dynamic_shared_limit.load(Relaxed).try_into().unwrap_or(by_default))
+    pub fn max_dynamic_shared_bytes(&self) -> u32 {
+        let by_default = DEFAULT_SHARED_BYTES.saturating_sub(self.resources().static_shared_bytes);
+        self.dynamic_shared_limit.load(Relaxed).try_into().unwrap_or(by_default)
     }
 
     pub fn set_max_dynamic_shared_bytes(&self, bytes: i32) -> Result {
-        let room = self.device.max_shared_bytes().saturating_sub(self.resources()?.static_shared_bytes);
+        let room = self.device.max_shared_bytes().saturating_sub(self.resources().static_shared_bytes);
         valid(u32::try_from(bytes).is_ok_and(|bytes| bytes <= room))
             .map(|()| self.dynamic_shared_limit.store(bytes, Relaxed))
     }
 
     /// How many blocks one core is sure to run at the same time. Zero if such a block cannot be launched.
-    pub fn resident_blocks(&self, threads: u32, dynamic_shared_bytes: usize) -> Result<u32> {
-        if threads > self.max_threads() || dynamic_shared_bytes > self.max_dynamic_shared_bytes()? as usize {
-            return Ok(0);
+    pub fn resident_blocks(&self, threads: u32, dynamic_shared_bytes: usize) -> u32 {
+        if threads > self.max_threads() || dynamic_shared_bytes > self.max_dynamic_shared_bytes() as usize {
+            return 0;
         }
-        Ok(self.device.resident_blocks(threads, self.resources()?.static_shared_bytes + dynamic_shared_bytes as u32))
+        self.device.resident_blocks(threads, self.resources().static_shared_bytes + dynamic_shared_bytes as u32)
     }
 
     pub fn code_for(&self, launch: &ptx::Launch) -> Result<Arc<Compiled>> {
@@ -102,7 +112,7 @@ impl Kernel {
         let (target, name) = (&self.device.target, &self.signature().name);
         let variants = self.variants.read().len();
         let tuned = variants < MAX_TUNED_VARIANTS;
-        let steps = self.resources()?.steps.filter(|_| tuned);
+        let steps = self.resources().steps.filter(|_| tuned);
         let mut keys = (0..CACHE_SLOTS).map(|slot| self.cache_key((target, tuned.then_some(launch.block), slot)));
         let mut vacant = None;
         for key in keys.clone() {

@@ -1,9 +1,11 @@
 //! Contexts: the owners of streams, modules and memory, and the scope of an error that a kernel causes.
 
 pub mod current;
+mod health;
 mod primary;
 mod services;
 
+pub use health::Health;
 pub use primary::Primary;
 
 use crate::code::Module;
@@ -12,20 +14,6 @@ use crate::memory::{Allocation, Array, Block, MipmappedArray, Pool, Reference, T
 use crate::prelude::*;
 use crate::work::{Command, Event, Marker, Stream};
 use services::Services;
-
-/// The first error after which a context cannot go on. Every later call returns it.
-#[derive(Default)]
-pub struct Health(OnceLock<Error>);
-
-impl Health {
-    pub fn check(&self) -> Result {
-        self.0.get().map_or(Ok(()), |error| Err(*error))
-    }
-
-    pub fn fail(&self, error: Error) -> Error {
-        *self.0.get_or_init(|| error)
-    }
-}
 
 /// A value that NVIDIA's runtime keeps in a context.
 #[derive(Clone, Copy)]

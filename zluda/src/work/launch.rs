@@ -54,11 +54,13 @@ impl Launch {
             threads <= kernel.max_threads()
                 && kernel.signature().required_block.is_none_or(|block| block == shape.block),
         )?;
-        valid(shape.dynamic_shared_bytes <= kernel.max_dynamic_shared_bytes()?)?;
+        let refuse = |error| function.context.health.refuse_launch(error);
+        kernel.check().map_err(refuse)?;
+        valid(shape.dynamic_shared_bytes <= kernel.max_dynamic_shared_bytes())?;
         if shape.cooperative {
-            ensure(device.properties().cooperative_launch, NotSupported)?;
+            ensure(device.properties().cooperative_launch, NotSupported).map_err(refuse)?;
             let resident =
-                kernel.resident_blocks(threads, shape.dynamic_shared_bytes as usize)? * device.properties().cores;
+                kernel.resident_blocks(threads, shape.dynamic_shared_bytes as usize) * device.properties().cores;
             ensure(shape.grid.map(u64::from).iter().product::<u64>() <= resident.into(), CooperativeLaunchTooLarge)?;
         }
         let mut textures = None;
@@ -69,7 +71,7 @@ impl Launch {
             textures = Some(Arc::new(bound) as Held);
         }
         let stack_bytes = function.context.limit(CU_LIMIT_STACK_SIZE)? as u32;
-        let code = kernel.code_for(&describe(&shape, &parameters, stack_bytes))?;
+        let code = kernel.code_for(&describe(&shape, &parameters, stack_bytes)).map_err(refuse)?;
         Ok(Self { function, shape, parameters, stack_bytes, code, textures })
     }
 

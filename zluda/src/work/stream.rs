@@ -270,7 +270,9 @@ impl Stream {
             copy.stage_source(device)?;
             return self.copy(copy);
         }
-        self.copy(copy).and(self.synchronise())
+        let to_host = copy.to.device().is_none();
+        self.copy(copy).and(self.synchronise())?;
+        if to_host { self.context.health.results_are_complete() } else { Ok(()) }
     }
 
     /// Whether the stream's work has ended, and for the legacy stream that of the blocking streams too.
