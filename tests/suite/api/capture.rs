@@ -63,11 +63,17 @@ fn illegal_calls_invalidate_a_capture() {
         let recorded = new_event();
         ok!(cuEventRecord(recorded, other));
         let unsupported = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-        let cases: [(&dyn Fn() -> CUresult, CUresult); 7] = [
+        let cases: [(&dyn Fn() -> CUresult, CUresult); 13] = [
             (&|| call!(cuStreamSynchronize(stream)), unsupported),
             (&|| call!(cuStreamQuery(stream)), unsupported),
             (&|| call!(cuCtxSynchronize()), unsupported),
             (&|| call!(cuMemAlloc_v2(unused(), 4)), unsupported),
+            (&|| call!(cuMemFree_v2(0)), unsupported),
+            (&|| call!(cuMemHostRegister_v2(unused::<u32>().cast(), 4, 0)), unsupported),
+            (&|| call!(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 2048)), unsupported),
+            (&|| call!(cuEventQuery(recorded)), unsupported),
+            (&|| call!(cuEventSynchronize(recorded)), unsupported),
+            (&|| launch(digit, [[0; 3], ONE], 0, stream, &[&address, &1_u32]), CUDA_ERROR_INVALID_VALUE),
             (&|| call!(cuMemsetD8Async(address, 0, 4, DEFAULT)), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT),
             (&|| call!(cuEventQuery(event)), CUDA_ERROR_CAPTURED_EVENT),
             (&|| call!(cuStreamWaitEvent(stream, recorded, 0)), CUDA_ERROR_STREAM_CAPTURE_ISOLATION),

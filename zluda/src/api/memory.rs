@@ -64,6 +64,7 @@ pub fn cuMemFreeHost(pointer: *mut c_void) -> Result {
 
 pub unsafe fn cuMemHostRegister_v2(pointer: *mut c_void, size: usize, flags: u32) -> Result {
     let (context, address) = (current::context()?, pointer as u64);
+    capture::refuse_unsafe_call()?;
     let end = address.checked_add(size as u64).ok_or(InvalidValue)?;
     valid(size > 0 && flags < 2 * CU_MEMHOSTREGISTER_READ_ONLY)?;
     if let Some(known) = Allocation::containing(address) {

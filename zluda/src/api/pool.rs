@@ -210,10 +210,10 @@ pub fn cuMemFreeAsync(address: u64, stream: Arc<Stream>) -> Result {
 }
 
 pub fn cuMemFree_v2(address: u64) -> Result {
+    crate::graph::capture::refuse_unsafe_call()?;
     if address == 0 {
         return Ok(());
     }
-    crate::graph::capture::refuse_unsafe_call()?;
     if let Ok(Work::Free(allocation)) = free_in_graph(address) {
         return allocation.wait_until_unused().and(allocation.backing().map_or(Ok(()), GraphMemory::free));
     }
