@@ -132,3 +132,22 @@ fn the_linear_filter_blends_integers() {
         }
     });
 }
+
+#[test]
+fn linear_memory_has_no_border_colour() {
+    const FETCH: &str = ".entry fetch(.param .u64 texture, .param .u64 out) { .reg .b32 %r<5>; .reg .b64 %d<3>;
+        ld.param.u64 %d0, [texture]; ld.param.u64 %d1, [out]; mov.u32 %r4, %tid.x; mad.wide.u32 %d2, %r4, 4, %d1;
+        sub.u32 %r4, %r4, 1; tex.1d.v4.u32.s32 {%r0, %r1, %r2, %r3}, [%d0, {%r4}]; st.global.u32 [%d2], %r0; ret; }";
+    fresh(|| {
+        let (kernel, out) = (function(load(&format!("{HEADER}{FETCH}")), "fetch"), zeroed(12));
+        let mut resource = CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_LINEAR, ..Default::default() };
+        let (texels, format) = (upload(&[1; 512]), CU_AD_FORMAT_UNSIGNED_INT32);
+        resource.res.linear = CUDA_RESOURCE_DESC_v1_1_3 { devPtr: texels, format, numChannels: 1, sizeInBytes: 4 };
+        for mode in [CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_BORDER] {
+            let sampling = CUDA_TEXTURE_DESC { addressMode: [mode; 3], borderColor: [7.0; 4], ..Default::default() };
+            let texture: u64 = get!(cuTexObjectCreate(_, &resource, &sampling, null()));
+            expect!(launch(kernel, [ONE, [3, 1, 1]], 0, DEFAULT, &[&texture, &out]), CUDA_SUCCESS);
+            expect!((mode, words(out)), (mode, [0, 0x0101_0101, 0]));
+        }
+    });
+}

@@ -138,7 +138,7 @@ impl Texels {
                 _ => AddressMode::Clamp,
             }),
             level_count: self.levels.len() as u32,
-            border_colour: sampling.borderColor,
+            border_colour: if is_linear_memory { [0.0; 4] } else { sampling.borderColor },
             level_bias: sampling.mipmapLevelBias,
             min_level: sampling.minMipmapLevelClamp,
             max_level: sampling.maxMipmapLevelClamp,
