@@ -63,6 +63,17 @@ fn integer_neg_wraps_at_the_minimum() {
 }
 
 #[test]
+fn a_test_for_zero_outlives_a_division_by_it() {
+    for (ty, bits) in [("s32", 32), ("u32", 32), ("s64", 64), ("u16", 16)] {
+        let code = format!(
+            ".reg .pred %p; div.{ty} %d, %a, %b; setp.eq.{ty} %p, %b, 0; selp.{ty} %a, 7, 9, %p;
+             setp.gt.{ty} %p, %b, 1; selp.{ty} %d, %d, %a, %p"
+        );
+        check(&code, [bits; 3], &[[12, 0, 7], [12, 1, 9], [12, 4, 3]]);
+    }
+}
+
+#[test]
 fn float_neg_flips_the_sign_bit() {
     for (bits, one, infinity) in [(16, 0x3c00, 0x7c00), (32, 0x3f80_0000, 0x7f80_0000), (64, 0x3ff << 52, 0x7ff << 52)]
     {

@@ -39,9 +39,9 @@ fn maximum<'b>(i: &Ins, a: Val<'b>, b: Val<'b>) -> Val<'b> {
     a.binary(by_sign(i, Binary::MaxS, Binary::MaxU), b)
 }
 
-/// PTX leaves division by zero open. The hardware gives all ones.
+/// PTX leaves division by zero open. The hardware gives all ones, and a back end would drop all tests for that zero.
 fn divide(i: &Ins, op: Binary) -> Result<()> {
-    i.map(|[a, b]| a.binary(op, b).unless(b.eq(0), u64::MAX))
+    i.map(|[a, b]| a.binary(op, b.binary(Binary::MaxU, 1)).unless(b.eq(0), u64::MAX))
 }
 
 fn relu<'b>(i: &Ins, value: Val<'b>) -> Val<'b> {
