@@ -116,6 +116,14 @@ fn consecutive_addresses_are_whole_vectors_on_the_cpu() {
 }
 
 #[test]
+fn rows_run_along_y_on_the_cpu_where_memory_does() {
+    let body =
+        "mov.u32 %r0, %tid.y; mad.lo.u32 %r0, %t, %n, %r0; mad.wide.s32 %a0, %r0, 4, %data; st.global.u32 [%a0], %t;";
+    let ir = ir_for_block("cpu", [4, 16, 1], body);
+    assert!(ir.contains("Row(Store(Global))") && !ir.contains("Scatter"), "{ir}");
+}
+
+#[test]
 fn a_structure_is_stored_as_whole_vectors_on_the_cpu() {
     let ir = ir("cpu", "mad.wide.u32 %a0, %t, 12, %data; st.u32 [%a0+8], %t; st.u32 [%a0], %n; st.u32 [%a0+4], %t;");
     assert!(ir.matches("Row(Store(Global))").count() == 3 && !ir.contains(".Global"), "{ir}");

@@ -87,7 +87,10 @@ fn fuse<'b>(b: &'b Builder, inst: &Inst, uses: &SecondaryMap<Value, u32>) -> Opt
 }
 
 fn find_subnormals(function: &Function, cfg: &Cfg) -> SecondaryMap<Value, bool> {
+    let is_sizeable =
+        |&arg: &Value| function.as_constant(arg).is_some_and(|bits| f32::from_bits(bits as u32).abs() > 1e-30);
     let initially = |inst: &Inst| match inst.op {
+        Op::Float(Float::Add | Float::LooseAdd) if inst.ty == Type::B32 && inst.args.iter().any(is_sizeable) => false,
         Op::Const(bits) => inst.ty >= Type::B16 && bits & inst.ty.infinity() == 0 && bits & !inst.ty.sign_bit() != 0,
         _ if function.flushes_subnormals && heeds_flush_mode(function, inst) => false,
         op => !is_flush(op) && !matches!(op, Op::Parameter | Op::Undefined),

@@ -35,6 +35,8 @@ pub struct Mapping {
     pub max_grid_width: u32,
     /// Whether the rows are vectors in a single work-item.
     pub is_vectorised: bool,
+    /// Whether rows run along the block's y. The shape then has x and y exchanged.
+    pub is_transposed: bool,
 }
 
 fn observes_warps(function: &Function) -> bool {
@@ -80,6 +82,7 @@ impl Mapping {
                 .filter(|&most| tuned && launch.grid[0] <= most)
                 .unwrap_or(u32::MAX),
             is_vectorised: false,
+            is_transposed: false,
         }
     }
 
@@ -104,6 +107,18 @@ impl Mapping {
         })
     }
 
+    /// Only for a kernel that cannot observe warps.
+    pub fn transposed(self) -> Option<Self> {
+        let GroupShape::Rows { block: [x, y, z], .. } = self.shape else { return None };
+        let shape = GroupShape::Rows { block: [y, x, z], length: y, count: x * z };
+        (y >= 8 && !self.has_warps).then_some(Self { shape, is_transposed: true, ..self })
+    }
+
+    /// From CUDA's order of axes to the shape's, or back.
+    fn reorder<T>(&self, [x, y, z]: [T; 3]) -> [T; 3] {
+        if self.is_transposed { [y, x, z] } else { [x, y, z] }
+    }
+
     /// Whether a lane of a vectorised row holds a thread.
     pub fn lane_exists<'b>(&self, b: &'b Builder) -> Val<'b> {
         let GroupShape::Rows { block, length, .. } = self.shape else { return b.bool(true) };
@@ -115,7 +130,9 @@ impl Mapping {
 
     pub fn accepts(&self, launch: &Launch) -> bool {
         match self.shape {
-            GroupShape::Rows { block, .. } => launch.block == block && launch.grid[0] <= self.max_grid_width,
+            GroupShape::Rows { block, .. } => {
+                self.reorder(launch.block) == block && launch.grid[0] <= self.max_grid_width
+            }
             _ => launch.block.iter().product::<u32>() <= self.max_group_size,
         }
     }
@@ -177,6 +194,7 @@ impl Mapping {
                 }
                 GroupShape::Flat => coordinates(id(0), sizes),
             };
+            let (threads, sizes) = (self.reorder(threads), self.reorder(sizes));
             let index = (threads[2] * sizes[1] + threads[1]) * sizes[0] + threads[0];
             let lane = match self.shape {
                 GroupShape::Rows { length: WARP, .. } if self.has_warps => id(0),

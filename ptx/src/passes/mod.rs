@@ -87,8 +87,10 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
     let mut candidates = Vec::new();
     if target.work_items == WorkItems::Looped {
         let widest = vectorise::widest_row(function, target);
-        let forms = [(plain, widest), (plain, 1), (with_warps, WARP)];
-        candidates.extend(forms.into_iter().filter_map(|(mapping, widest)| mapping.vectorised(widest)));
+        let along_y = plain.transposed().filter(|_| vectorise::memory_runs_along_y(function));
+        let forms =
+            along_y.into_iter().chain([plain]).map(|plain| (plain, widest)).chain([(plain, 1), (with_warps, WARP)]);
+        candidates.extend(forms.filter_map(|(mapping, widest)| mapping.vectorised(widest)));
     }
     candidates.extend([plain, with_warps]);
     candidates.dedup();

@@ -164,8 +164,9 @@ impl Generator {
             self.multiply_add(block, self.block_size, self.in_block)
         } else {
             let (x, y) = (self.multiply_add(Block(0), BlockSize(0), Thread(0)), self.multiply_add(Block(1), rows, row));
-            let width = self.compute(Multiply, GridSize(0), BlockSize(0));
-            self.multiply_add(y, width, x)
+            let (width, height) =
+                (self.compute(Multiply, GridSize(0), BlockSize(0)), self.compute(Multiply, GridSize(1), rows));
+            if self.rng.bool() { self.multiply_add(y, width, x) } else { self.multiply_add(x, height, y) }
         };
         for variable in 0..DATA {
             let varying = self.pick(&[self.in_grid, self.in_block, Thread(0), Thread(1), Constant(0), Constant(0)]);

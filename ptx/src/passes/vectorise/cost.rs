@@ -2,7 +2,7 @@
 
 use super::schedule::Schedule;
 use crate::Target;
-use crate::analysis::{Loops, Shape};
+use crate::analysis::{Loops, Shape, residue};
 use crate::ir::*;
 use crate::passes::interior;
 use cranelift_entity::SecondaryMap;
@@ -38,6 +38,20 @@ pub fn widest_row(function: &Function, target: &Target) -> u32 {
         _ => 1,
     };
     (registers * target.register_lanes).clamp(16, 64)
+}
+
+/// Whether more accesses are consecutive from one `threadIdx.y` to the next than along x, as when x numbers the rows of
+/// a matrix.
+pub fn memory_runs_along_y(function: &Function) -> bool {
+    let (cfg, mut votes) = (Cfg::new(function), [0; 2]);
+    for (.., inst) in function.insts(&cfg.order).filter(|(.., inst)| inst.op.space() == Some(Space::Global)) {
+        for (value, factor) in residue(function, inst.args[0], 32).map_or(Vec::new(), |sum| sum.terms) {
+            if let (Op::Input(Input::Thread(axis @ ..2)), ..=16) = (function[value].op, factor) {
+                votes[usize::from(axis)] += 1;
+            }
+        }
+    }
+    votes[1] > votes[0]
 }
 
 fn usual_blocks(function: &Function, cfg: &Cfg) -> Vec<Block> {

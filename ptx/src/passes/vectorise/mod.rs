@@ -8,10 +8,8 @@ mod access;
 mod coalesce;
 mod control;
 mod cost;
-
 mod flatten;
 mod instructions;
-
 mod prepare;
 mod recompute;
 mod regions;
@@ -19,7 +17,7 @@ mod row;
 mod schedule;
 mod transfer;
 
-pub use cost::widest_row;
+pub use cost::{memory_runs_along_y, widest_row};
 
 use super::Mapping;
 use super::bases::Bases;
