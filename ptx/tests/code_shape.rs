@@ -124,6 +124,16 @@ fn rows_run_along_y_on_the_cpu_where_memory_does() {
 }
 
 #[test]
+fn a_reduction_that_only_one_lane_keeps_flips_lane_numbers() {
+    let steps = [16, 8, 4, 2, 1].map(|by| format!("shfl.sync.down.b32 %r1, %r0, {by}, 31, -1; add.u32 %r0, %r0, %r1;"));
+    let flips = |keeper: u32| {
+        let store = format!("and.b32 %r2, %t, 31; setp.eq.u32 %p, %r2, {keeper}; @%p st.global.u32 [%at], %r0;");
+        ir("bmg", &format!("ld.global.u32 %r0, [%at]; {} {store}", steps.concat())).matches("Xor LocalId(0)").count()
+    };
+    assert_eq!((flips(0), flips(1)), (5, 1));
+}
+
+#[test]
 fn a_structure_is_stored_as_whole_vectors_on_the_cpu() {
     let ir = ir("cpu", "mad.wide.u32 %a0, %t, 12, %data; st.u32 [%a0+8], %t; st.u32 [%a0], %n; st.u32 [%a0+4], %t;");
     assert!(ir.matches("Row(Store(Global))").count() == 3 && !ir.contains(".Global"), "{ir}");

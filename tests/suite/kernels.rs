@@ -296,3 +296,18 @@ fn some_lanes_of_a_warp_take_a_lock_inside_nested_loops() {
         add.u32 %r1, %r1, %r5; setp.lt.u32 %p0, %r1, 3; @%p0 bra OUTER;";
     assert_eq!(run("", body, 64)[..2], [0, 3 * (0..64).step_by(5).sum::<u32>()]);
 }
+
+#[test]
+fn a_reduction_by_downward_shuffles_is_right_in_whichever_lane_keeps_it() {
+    let steps = [16, 8, 4, 2, 1];
+    let code =
+        steps.map(|by| format!("shfl.sync.down.b32 %r1, %r0, {by}, 31, -1; mad.lo.u32 %r0, %r0, 3, %r1;")).concat();
+    let sums = steps.into_iter().fold(each(64, |t| t), |sums, by| {
+        each(64, |t| 3 * sums[t as usize] + sums[if t % 32 + by < 32 { t + by } else { t } as usize])
+    });
+    for (mask, keeper) in [(31, 0), (31, 1), (7, 0), (63, 32)] {
+        let keep = format!("and.b32 %r2, %t, {mask}; setp.eq.u32 %p0, %r2, {keeper}; @%p0 st.global.u32 [%own], %r0;");
+        let expected = each(64, |t| if t & mask == keeper { sums[t as usize] } else { 0 });
+        assert_eq!(run("", &format!("mov.u32 %r0, %t; {code} {keep}"), 64), expected);
+    }
+}

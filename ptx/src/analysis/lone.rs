@@ -1,6 +1,6 @@
 //! Whether an equation picks out at most one of the threads that run in lock step, as `threadIdx.x == 0` often does.
 
-use super::{Shape, residue};
+use super::{Shape, residue, value_in_item};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
@@ -32,7 +32,7 @@ fn has_lone_solutions(function: &Function, shapes: &SecondaryMap<Value, Shape>, 
         let id = [item % length, item / length];
         let difference =
             varying.iter().try_fold(left.constant.wrapping_sub(right.constant), |sum, &(value, factor)| {
-                Some(sum.wrapping_add(value_at(function, value, id, 8)?.wrapping_mul(factor)))
+                Some(sum.wrapping_add(value_in_item(function, value, &id)?.wrapping_mul(factor)))
             })? as u32;
         // A sub-group is up to 32 consecutive items, and a vector lies within a row.
         let may_hold = difference == 0 || !unknown.is_empty();
@@ -41,15 +41,4 @@ fn has_lone_solutions(function: &Function, shapes: &SecondaryMap<Value, Shape>, 
         }
     }
     Some(())
-}
-
-fn value_at(function: &Function, value: Value, id: [u64; 2], depth: u32) -> Option<u64> {
-    let inst = &function[value];
-    let arg = |index: usize| value_at(function, inst.args[index], id, depth.checked_sub(1)?);
-    match inst.op {
-        Op::Const(bits) => Some(bits),
-        Op::Input(Input::LocalId(axis @ ..2)) => Some(id[usize::from(axis)]),
-        Op::Binary(op) => Some(evaluate(op, inst.ty, arg(0)?, arg(1)?) & inst.ty.mask()),
-        _ => None,
-    }
 }

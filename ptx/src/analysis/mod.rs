@@ -1,6 +1,7 @@
 //! Facts about a function, which passes act on.
 
 mod divergence;
+mod item;
 mod lanes;
 mod lone;
 mod loops;
@@ -10,6 +11,7 @@ mod vectors;
 mod waits;
 
 pub use divergence::Divergence;
+pub use item::value_in_item;
 pub use lanes::{Among, Lanes, Shape};
 pub use loops::Loops;
 pub use origins::{Origin, origins};

@@ -133,19 +133,20 @@ fn bound(x: Val, depth: u32) -> Option<u64> {
     }
 }
 
+pub fn holds(op: Compare, ty: Type, x: u64, y: u64) -> bool {
+    match op {
+        Compare::Eq => x == y,
+        Compare::Ne => x != y,
+        Compare::LtU => x < y,
+        Compare::LtS => ty.sign_extend(x) < ty.sign_extend(y),
+        Compare::LeU => x <= y,
+        Compare::LeS => ty.sign_extend(x) <= ty.sign_extend(y),
+    }
+}
+
 fn compare<'b>(op: Compare, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
     let truth = match (op, x.as_constant(), y.as_constant()) {
-        (_, Some(cx), Some(cy)) => {
-            let (sx, sy) = (x.ty.sign_extend(cx), x.ty.sign_extend(cy));
-            match op {
-                Compare::Eq => cx == cy,
-                Compare::Ne => cx != cy,
-                Compare::LtU => cx < cy,
-                Compare::LtS => sx < sy,
-                Compare::LeU => cx <= cy,
-                Compare::LeS => sx <= sy,
-            }
-        }
+        (_, Some(cx), Some(cy)) => holds(op, x.ty, cx, cy),
         (Compare::LeS | Compare::LtS, _, Some(c)) if maximum(x) < c && c < x.ty.sign_bit() => true,
         (Compare::LtS, _, Some(0)) if maximum(x) < x.ty.sign_bit() => false,
         (Compare::LtU, _, Some(c)) if maximum(x) < c => true,

@@ -13,7 +13,7 @@ mod verify;
 
 pub use builder::{Builder, rewrite, rewrite_accesses};
 pub use cfg::{Cfg, Dominators, flood};
-pub use fold::{evaluate, fold};
+pub use fold::{evaluate, fold, holds};
 pub use op::*;
 pub use val::Val;
 pub use verify::verify;

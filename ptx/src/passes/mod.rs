@@ -4,6 +4,7 @@ mod addresses;
 mod barriers;
 mod bases;
 mod buffers;
+mod butterflies;
 mod disguise;
 mod doubles;
 mod early_exit;
@@ -149,6 +150,8 @@ fn map(
         run(function, "simplify", simplify::simplify)?;
     } else if mapping.has_warps && mapping.longest_row() == WARP {
         run(function, "uniform values", |function| bases::reveal_uniform_values(function, WARP))?;
+        let rows = mapping.group_size(launch.block)[1];
+        run(function, "butterflies", |function| butterflies::flip_where_possible(function, rows))?;
     }
     Ok(true)
 }

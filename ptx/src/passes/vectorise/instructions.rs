@@ -6,6 +6,7 @@ use super::prepare::divide;
 use super::row::{Rows, Vals, load_row, store_row};
 use super::transfer::{Addresses, Transfer};
 use crate::Target;
+use crate::analysis::value_in_item;
 use crate::ir::*;
 use crate::passes::bases::Bases;
 use Type::B32;
@@ -69,7 +70,8 @@ impl<'b> Vectoriser<'b> {
         if let Some(lane) = wanted.as_constant() {
             return rows.lane(value, lane as u32 % rows.width);
         }
-        let known: Option<Vec<u64>> = (0..rows.width).map(|lane| evaluate(wanted, lane, 8)?.as_constant()).collect();
+        let known: Option<Vec<u64>> =
+            (0..rows.width).map(|lane| value_in_item(&b.function(), wanted.id, &[lane.into()])).collect();
         if let Some(table) = known.filter(|_| self.bases.varies(source)) {
             return rows.permute(&[value], |lane| table[lane as usize] as u32 % rows.width);
         }
@@ -122,20 +124,5 @@ impl<'b> Vectoriser<'b> {
             .zip(inputs.len()..)
             .map(|(result, index)| load_row(Space::Local, result.ty, self.temporary(index, zero, result.ty)))
             .collect()
-    }
-}
-
-/// The value in one lane, where it depends on nothing but the lane's number.
-fn evaluate(value: Val, lane: u32, depth: u32) -> Option<Val> {
-    match value.op() {
-        Op::Const(_) => Some(value),
-        Op::Input(Input::LocalId(0)) => Some(value.b.u32(lane)),
-        op @ (Op::Binary(_) | Op::Compare(_) | Op::Select | Op::Unary(_)) if depth > 0 => {
-            let count = value.b.function()[value.id].args.len();
-            let args =
-                (0..count).map(|index| evaluate(value.arg(index), lane, depth - 1)).collect::<Option<Vec<_>>>()?;
-            fold(value.b, op, value.ty, &args)
-        }
-        _ => None,
     }
 }
