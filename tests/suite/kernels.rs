@@ -262,8 +262,10 @@ fn a_negated_float_stays_with_its_thread_across_a_barrier() {
     let context = context();
     for negation in negations {
         let body = format!(
-            "cvt.rn.f32.u32 %r0, %t; mov.u32 %r3, %ctaid.x; {negation} mov.u32 %r2, 0;
-            AGAIN: bar.sync 0; add.f32 %r2, %r2, %r1; add.u32 %r3, %r3, 1; setp.lt.u32 %p0, %r3, 3; @%p0 bra AGAIN;
+            "cvt.rn.f32.u32 %r0, %t; mov.u32 %r3, %ctaid.x; {negation}
+            mov.u32 %r2, 0; mov.u32 %r4, %nctaid.x; cvt.rn.f32.u32 %r4, %r4; 
+            AGAIN: bar.sync 0; fma.rn.f32 %r2, %r1, %r4, %r2;
+            add.u32 %r3, %r3, 1; setp.lt.u32 %p0, %r3, 3; @%p0 bra AGAIN;
             cvt.rzi.s32.f32 %r2, %r2; st.global.u32 [%own], %r2;"
         );
         let module = context.load(&format!("{HEADER}{}", kernel("test", &body))).unwrap();
@@ -309,5 +311,23 @@ fn a_reduction_by_downward_shuffles_is_right_in_whichever_lane_keeps_it() {
         let keep = format!("and.b32 %r2, %t, {mask}; setp.eq.u32 %p0, %r2, {keeper}; @%p0 st.global.u32 [%own], %r0;");
         let expected = each(64, |t| if t & mask == keeper { sums[t as usize] } else { 0 });
         assert_eq!(run("", &format!("mov.u32 %r0, %t; {code} {keep}"), 64), expected);
+    }
+}
+
+#[test]
+fn a_loop_adds_floats_in_the_order_written() {
+    let expected = (0..1000).fold(0.0, |sum, _| sum + 0.1f32).to_bits();
+    for step in [
+        "add.f32 %r0, %r0, 0.1;",
+        "sub.rn.f32 %r0, %r0, -0.1;",
+        "ld.global.f32 %r0, [%own]; add.f32 %r0, %r0, 0.1; st.global.f32 [%own], %r0;",
+    ] {
+        let body = format!(
+            "mov.u32 %r0, 0; mov.u32 %r1, %ctaid.x;
+            AGAIN: {step} add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 1000; @%p0 bra AGAIN; st.global.u32 [%own], %r0;"
+        );
+        for threads in [1, 64] {
+            assert_eq!(run("", &body, threads), each(threads, |_| expected), "{step}");
+        }
     }
 }

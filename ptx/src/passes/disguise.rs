@@ -1,10 +1,33 @@
-//! Hides from Intel's CPU runtime what it would get wrong, in the kernels that it lays out on work-items itself.
+//! Hides from Intel's CPU runtime what it would get wrong.
 
 use crate::Argument;
+use crate::analysis::Vectors;
 use crate::ir::*;
 
 fn hidden(value: Val) -> Val {
     value ^ value.b.argument(Argument::Zero).resize(value.ty)
+}
+
+/// The runtime reorders a sum of scalar floats that a loop builds up, and leaves one of fused products alone.
+pub fn hide_sums(function: &mut Function) {
+    use Float::{Add, LooseAdd, LooseSub, Sub};
+    let is_sum = |inst: &Inst| matches!(inst.op, Op::Float(Add | LooseAdd | Sub | LooseSub));
+    if !function.mentions(is_sum) {
+        return;
+    }
+    let cfg = Cfg::new(function);
+    let is_vector = Vectors::new(function, &cfg).values;
+    Builder::edit(function, |b| {
+        rewrite(b, &cfg.order, |value, inst| {
+            (is_sum(inst) && !is_vector[value]).then(|| match inst.op {
+                _ if inst.ty == Type::B16 => hidden(b.copy(inst, inst.op)),
+                op => {
+                    let sign = if matches!(op, Op::Float(Add | LooseAdd)) { 1.0 } else { -1.0 };
+                    b.val(inst.args[1]).fma(hidden(b.float(inst.ty, sign)), b.val(inst.args[0]))
+                }
+            })
+        });
+    });
 }
 
 /// The runtime can see through [`hidden`] far enough to thread jumps into a loop, and then gives the kernel no warps.

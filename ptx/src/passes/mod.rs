@@ -120,6 +120,9 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
                 }
                 run(function, "negations", disguise::hide_negations)?;
             }
+            if !target.is_native {
+                run(function, "sums", disguise::hide_sums)?;
+            }
             return Ok(mapping);
         }
     }
