@@ -41,7 +41,7 @@ impl Executor {
     }
 
     /// The runtime has one worker fewer than it has threads, and counts on a waiting thread to be the last.
-    fn finish(&mut self) -> Result {
+    pub fn finish(&mut self) -> Result {
         // SAFETY: queues are never released.
         if std::mem::take(&mut self.has_unfinished) {
             check(unsafe { (cl().clFinish)(self.queue(Threads::All)?) })

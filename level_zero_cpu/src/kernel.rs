@@ -5,6 +5,7 @@ use crate::executor::{Executor, Threads};
 use crate::fault::Guarded;
 use crate::module::Module;
 use crate::opencl::{self, check, cl, create, runtime};
+use crate::pace::Pace;
 use crate::{Result, destroy, into_handle, object, put};
 use level_zero_sys::*;
 use opencl_sys::*;
@@ -12,6 +13,7 @@ use parking_lot::Mutex;
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
+use std::time::Instant;
 
 /// One thread runs a kernel whose work-items together take at most this many steps.
 const SMALL_WORK: usize = 1 << 18;
@@ -40,6 +42,8 @@ pub struct Code {
     _guarded: Guarded,
     program: cl_program,
     work: u32,
+    /// For a kernel that ends on any number of threads.
+    pace: Option<Mutex<Pace>>,
     /// Arguments are state of the runtime's kernel, so a thread that launches has one to itself.
     spare: Mutex<Vec<Instance>>,
 }
@@ -112,15 +116,38 @@ impl Launch {
     }
 
     /// Returns when they have ended.
-    pub fn run_all(mut launches: impl Iterator<Item = Self>) -> Result {
-        Executor::with(|executor| launches.try_for_each(|launch| launch.enqueue(executor)))
+    pub fn run_all(mut launches: impl ExactSizeIterator<Item = Self>) -> Result {
+        let is_alone = launches.len() == 1;
+        Executor::with(|executor| launches.try_for_each(|launch| launch.run(executor, is_alone)))
     }
 
-    fn enqueue(self, executor: &mut Executor) -> Result {
+    fn run(self, executor: &mut Executor, is_alone: bool) -> Result {
+        let items = self.groups.into_iter().chain(self.group_size).map(|size| size as usize);
+        if items.fold(self.code.work as usize, usize::saturating_mul) <= SMALL_WORK
+            || self.groups == [1; 3]
+            || threads()? == 1
+        {
+            return self.enqueue(executor, Threads::One);
+        }
+        let Some(pace) = &self.code.pace else { return self.enqueue(executor, Threads::All) };
+        let inputs = (self.arguments.clone(), self.groups);
+        let threads = pace.lock().threads(&inputs);
+        if threads == Threads::One {
+            executor.finish()?;
+        }
+        let start = Instant::now();
+        self.enqueue(executor, threads)?;
+        // Among others, one that is shared cannot be timed without holding up the next.
+        if is_alone || threads == Threads::One {
+            executor.finish()?;
+            pace.lock().note(inputs, start.elapsed());
+        }
+        Ok(())
+    }
+
+    fn enqueue(&self, executor: &mut Executor, threads: Threads) -> Result {
         let local = self.group_size.map(|size| size as usize);
         let global: [usize; 3] = std::array::from_fn(|axis| self.groups[axis] as usize * local[axis]);
-        let is_small = global.into_iter().fold(self.code.work as usize, usize::saturating_mul) <= SMALL_WORK;
-        let threads = if is_small || self.groups == [1; 3] || threads()? == 1 { Threads::One } else { Threads::All };
         let (global, local) = (global.as_ptr(), local.as_ptr());
         let result = self.code.with_instance(|instance| {
             for (index, &argument) in self.arguments.iter().enumerate() {
@@ -161,6 +188,7 @@ pub unsafe fn zeKernelCreate(
             _guarded: guarded,
             program,
             work: module.work,
+            pace: (!module.may_wait).then(Mutex::default),
             spare: Mutex::new(vec![instance]),
         }),
         indirect_access: 0,

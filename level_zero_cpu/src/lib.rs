@@ -17,6 +17,7 @@ mod memory;
 mod module;
 mod opencl;
 mod os;
+mod pace;
 mod queue;
 mod sharing;
 mod spirv;

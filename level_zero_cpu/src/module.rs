@@ -2,7 +2,7 @@
 
 use crate::device::limits;
 use crate::opencl::{self, check, cl, create, runtime};
-use crate::spirv::Preamble;
+use crate::spirv::Facts;
 use crate::{Result, destroy, into_handle, object, put, put_list};
 use level_zero_sys::*;
 use opencl_sys::*;
@@ -10,8 +10,9 @@ use parking_lot::RwLock;
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 
-/// A native binary is a module's two numbers, then the runtime's binary. Change this with the layout.
-pub const BINARY_FORMAT: u32 = 2;
+/// A native binary is a module's three numbers, then the runtime's binary. Change this with the layout.
+pub const BINARY_FORMAT: u32 = 3;
+const HEADER_BYTES: usize = 12;
 
 /// Without this, sub-group barriers act on the whole group and some atomics fail to link.
 const OPTIONS: &CStr = c"-cl-std=CL3.0";
@@ -34,6 +35,7 @@ pub struct Module {
     pub sub_group_size: u32,
     /// From [`STEP_BOUND_OPTION`], or the maximum.
     pub work: u32,
+    pub may_wait: bool,
 }
 
 impl Drop for Module {
@@ -44,28 +46,28 @@ impl Drop for Module {
 
 impl Module {
     fn from_spirv(code: &[u8], options: &str, log: &mut String) -> Result<Self> {
-        let (intact, preamble) = (COMPILER_IS_INTACT.read(), Preamble::read(code));
+        let (intact, facts) = (COMPILER_IS_INTACT.read(), Facts::read(code));
         if !*intact {
             *log = "the CPU runtime cannot compile while the process exits".into();
             return Err(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE);
         }
-        if preamble.uses_f64 && !limits().f64 && !options.contains("-ze-fp64-gen-emu") {
+        if facts.uses_f64 && !limits().f64 && !options.contains("-ze-fp64-gen-emu") {
             *log = "this device has no f64".into();
             return Err(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE);
         }
         let program = create(|status| unsafe {
             (cl().clCreateProgramWithIL)(runtime().context, code.as_ptr(), code.len(), status)
         })?;
-        let sub_group_size = preamble.sub_group_sizes.iter().map(|(_, size)| *size).max().unwrap_or(0);
+        let sub_group_size = facts.sub_group_sizes.iter().map(|(_, size)| *size).max().unwrap_or(0);
         let bound = options.split(' ').find_map(|option| option.strip_prefix(STEP_BOUND_OPTION)?.parse().ok());
-        let work = bound.unwrap_or(u32::MAX);
+        let (work, may_wait) = (bound.unwrap_or(u32::MAX), facts.may_wait);
         let flushes = options.contains("-ze-denorms-are-zero");
-        let module =
-            Self { program, sub_group_size, work }.build(if flushes { FLUSHING_OPTIONS } else { OPTIONS }, log);
+        let module = Self { program, sub_group_size, work, may_wait }
+            .build(if flushes { FLUSHING_OPTIONS } else { OPTIONS }, log);
         atexit(retire_compiler);
         let module = module?;
         // A kernel that the vectoriser gave up on still builds, but with sub-groups of one.
-        for (name, size) in preamble.sub_group_sizes {
+        for (name, size) in facts.sub_group_sizes {
             if size > limits().sub_group_size
                 || !log.contains(&format!("\"{name}\" was successfully vectorized ({size})"))
             {
@@ -77,13 +79,15 @@ impl Module {
     }
 
     fn from_binary(code: &[u8], log: &mut String) -> Result<Self> {
-        let (numbers, binary) = code.split_first_chunk::<8>().ok_or(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY)?;
-        let [sub_group_size, work] = [0, 1].map(|index| u32::from_le_bytes(numbers.as_chunks().0[index]));
+        let (numbers, binary) =
+            code.split_first_chunk::<HEADER_BYTES>().ok_or(ZE_RESULT_ERROR_INVALID_NATIVE_BINARY)?;
+        let [sub_group_size, work, may_wait] = [0, 1, 2].map(|index| u32::from_le_bytes(numbers.as_chunks().0[index]));
+        let may_wait = may_wait != 0;
         let opencl::Runtime { cl, device, context } = runtime();
         let program = create(|status| unsafe {
             (cl.clCreateProgramWithBinary)(*context, 1, device, &binary.len(), &binary.as_ptr(), null_mut(), status)
         })?;
-        Self { program, sub_group_size, work }.build(OPTIONS, log)
+        Self { program, sub_group_size, work, may_wait }.build(OPTIONS, log)
     }
 
     pub fn binary_bytes(&self) -> Result<usize> {
@@ -131,9 +135,9 @@ pub unsafe fn zeModuleDestroy(module: ze_module_handle_t) -> Result {
 pub unsafe fn zeModuleGetNativeBinary(module: ze_module_handle_t, size: *mut usize, out: *mut u8) -> Result {
     unsafe {
         let module = object::<Module>(module);
-        let mut binary = [module.sub_group_size, module.work].map(u32::to_le_bytes).concat();
-        binary.resize(8 + module.binary_bytes()?, 0);
-        let mut start = binary[8..].as_mut_ptr();
+        let mut binary = [module.sub_group_size, module.work, module.may_wait.into()].map(u32::to_le_bytes).concat();
+        binary.resize(HEADER_BYTES + module.binary_bytes()?, 0);
+        let mut start = binary[HEADER_BYTES..].as_mut_ptr();
         let (bytes, place) = (size_of_val(&start), (&raw mut start).cast());
         check((cl().clGetProgramInfo)(module.program, CL_PROGRAM_BINARIES, bytes, place, null_mut()))?;
         put_list(size, out, &binary)
