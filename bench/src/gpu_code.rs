@@ -12,7 +12,7 @@ use toolchain::ocloc::{DRIVER_OPTIONS, MachineCode, Ocloc};
 use crate::opencl::build_options;
 use crate::report::Table;
 use crate::timing::geometric_mean;
-use crate::workload::{Argument, INDEX_TYPES, Workload, output_folder};
+use crate::workload::{INDEX_TYPES, Workload, output_folder};
 
 /// OpenCL's division and square root are approximate without this, and CUDA's are exact.
 const EXACT_DIVISION: &str = " -cl-fp32-correctly-rounded-divide-sqrt";
@@ -40,10 +40,8 @@ pub fn measure(library: &Path, workloads: &[Workload], devices: &[String]) -> Re
     let headings = devices.iter().flat_map(|device| [format!("{device} instr."), "messages".into(), "spill, B".into()]);
     let mut table = Table::new(&[("Kernel", 20)], &headings.collect::<Vec<_>>());
     let mut ratios = vec![Vec::new(); devices.len()];
-    // A twin samples in fixed-function hardware, which has no instructions to count and which not every GPU has.
-    let samples =
-        |workload: &Workload| workload.arguments.iter().any(|argument| matches!(argument, Argument::Image(_)));
-    for workload in workloads.iter().filter(|workload| !samples(workload)) {
+    // These twins need hardware that not every GPU has, and a sampler has no instructions to count.
+    for workload in workloads.iter().filter(|workload| !["texture", "double"].contains(&workload.kind)) {
         let (ptx, twin) = (Nvcc::new()?.ptx(&rolled(workload, "cu")?)?, rolled(workload, "cl")?);
         let divides = ["div.rn.f32", "rcp.rn.f32", "sqrt.rn.f32"].iter().any(|exact| ptx.contains(exact));
         fs::write(twin.with_extension("ptx"), ptx)?;

@@ -17,6 +17,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
+/// The compiler makes many small allocations, and takes a sixth longer with the system's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs CUDA programs on Intel GPUs.
 #[derive(Parser)]
 #[command(name = "zluda", version)]

@@ -95,7 +95,8 @@ impl<'f> Lanes<'f> {
         among: Among,
         varying: Option<&[Value]>,
     ) -> SecondaryMap<Value, Shape> {
-        let shapes = SecondaryMap::with_capacity(function.values.len());
+        let mut shapes = SecondaryMap::new();
+        shapes.resize(function.values.len());
         let mut lanes = Self { function, among, shapes, guesses_joins: varying.is_none() };
         varying.unwrap_or_default().iter().for_each(|&value| lanes.shapes[value] = Varying);
         for (value, inst) in function.values.iter().filter(|(_, inst)| inst.op.is_placeless()) {
@@ -132,15 +133,17 @@ impl<'f> Lanes<'f> {
             changed |= self.lower(parameter, if shape == Unknown { Varying } else { shape });
         }
         for &value in &data.insts {
-            changed |= self.lower(value, self.of_inst(&function[value]));
+            if self.shapes[value] != Varying {
+                changed |= self.lower(value, self.of_inst(&function[value]));
+            }
         }
         changed
     }
 
     fn lower(&mut self, value: Value, shape: Shape) -> bool {
-        let old = self.shapes[value];
-        self.shapes[value] = old.meet(shape);
-        self.shapes[value] != old
+        let known = &mut self.shapes[value];
+        let met = known.meet(shape);
+        std::mem::replace(known, met) != met
     }
 
     fn of_placeless(&self, op: Op) -> Shape {
