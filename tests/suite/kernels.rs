@@ -331,3 +331,22 @@ fn a_loop_adds_floats_in_the_order_written() {
         }
     }
 }
+
+#[test]
+fn a_thread_can_poll_with_a_plain_load_and_a_fence() {
+    let body = "setp.eq.u32 %p0, %t, 70; @%p0 st.global.u32 [%out], 5; membar.gl; setp.ne.u32 %p0, %t, 3; @%p0 ret;
+        POLL: membar.gl; ld.global.u32 %r0, [%out]; setp.eq.u32 %p0, %r0, 0; @%p0 bra POLL; st.global.u32 [%own], %r0;";
+    assert_eq!(run("", body, 96)[..4], [5, 0, 0, 5]);
+}
+
+#[test]
+fn a_warp_that_exchanges_through_volatile_global_memory_keeps_in_step() {
+    let step = |by: u32| {
+        format!(
+            "xor.b32 %r1, %t, {by}; mad.wide.u32 %d0, %r1, 4, %out; ld.volatile.global.u32 %r1, [%d0];
+            add.u32 %r0, %r0, %r1; st.volatile.global.u32 [%own], %r0;"
+        )
+    };
+    let body = format!("mov.u32 %r0, %t; st.volatile.global.u32 [%own], %r0; {}", [16, 8, 4, 2, 1].map(step).concat());
+    assert_eq!(run("", &body, 32), [496; 32]);
+}

@@ -24,7 +24,8 @@ pub struct Waits {
 impl Waits {
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
         let has = |wanted: fn(Op) -> bool| function.insts(&cfg.order).any(|(.., inst)| wanted(inst.op));
-        let (may_poll, has_collectives) = (has(|op| op.exchange().is_some()), has(|op| matches!(op, Op::Warp(_))));
+        let (may_poll, has_collectives) =
+            (has(|op| op.exchange().is_some() || matches!(op, Op::Fence(_))), has(|op| matches!(op, Op::Warp(_))));
         let mut waits = Self::default();
         if may_poll || has_collectives {
             let shapes = Lanes::analyse(function, cfg, Among::Row(32));
@@ -65,6 +66,16 @@ impl Finder<'_> {
             blocks.iter().flat_map(|&block| &function.blocks[block].parameters).copied().collect();
         let (mut polls, mut seen, mut has_barrier) = (Vec::new(), FxHashSet::default(), false);
         let moves_itself = self.writes_shared_each_round(header, is_inside);
+        // A fence keeps a compiler from taking a plain load out of the loop, and programs count on that.
+        let ops = || function.insts(&blocks).map(|(.., inst)| inst.op);
+        let only_rereads =
+            ops().any(|op| matches!(op, Op::Fence(_))) && !ops().any(|op| matches!(op, Op::Store(_) | Op::Atomic(_)));
+        let exchange = |op: Op| match op {
+            Op::Load(Access { space: space @ (Space::Global | Space::Shared), .. }) if only_rereads => {
+                Some((AtomicOp::Load, space))
+            }
+            _ => op.exchange(),
+        };
         for (block, value, inst) in function.insts(&blocks) {
             let changes = |arg: &Value| changing.contains(arg);
             match inst.op {
@@ -73,7 +84,7 @@ impl Finder<'_> {
                 }
                 op if moves_itself && op.exchange() == Some((AtomicOp::Load, Space::Shared)) => {}
                 // A compare-and-swap that expects what it last saw does not wait: some thread always succeeds.
-                op if let Some(exchange) = op.exchange()
+                op if let Some(exchange) = exchange(op)
                     && polls_with(function, exchange.0, inst)
                     && !inst.args.iter().take(3).any(changes) =>
                 {
@@ -165,7 +176,7 @@ impl Finder<'_> {
             })
         };
         function.insts(&self.cfg.order).any(|(block, _, inst)| {
-            is_global_write(inst)
+            (is_global_write(inst) || matches!(inst.op, Op::Store(Access { space: Space::Global, .. })))
                 && terms(inst) == terms(poll)
                 && (poller.is_none() || self.only_thread(block) != poller)
                 && !is_separated(block)

@@ -30,6 +30,21 @@ pub fn hide_sums(function: &mut Function) {
     });
 }
 
+/// The runtime's vectoriser gets the stride of a truncated 64-bit sum wrong.
+pub fn hide_truncations(function: &mut Function) {
+    let cfg = Cfg::new(function);
+    Builder::edit(function, |b| {
+        rewrite(b, &cfg.order, |_, inst| {
+            let wide = b.val(*inst.args.first().filter(|_| inst.op == Op::Unary(Unary::Truncate))?);
+            let is_sum = matches!(
+                wide.op(),
+                Op::Parameter | Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl | Binary::Or)
+            );
+            (wide.ty == Type::B64 && is_sum).then(|| hidden(wide).resize(inst.ty))
+        });
+    });
+}
+
 /// The runtime can see through [`hidden`] far enough to thread jumps into a loop, and then gives the kernel no warps.
 pub fn hide_selectors(function: &mut Function) {
     let zero = Input::Argument(Argument::Zero);

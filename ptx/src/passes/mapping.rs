@@ -41,10 +41,12 @@ pub struct Mapping {
 
 fn observes_warps(function: &Function) -> bool {
     let cfg = Cfg::new(function);
-    // Code from before `__syncwarp` exchanges through volatile shared memory.
-    let is_collective =
-        |op: Op| matches!(op, Op::Warp(_) | Op::ActiveLanes) || op.exchange() == Some((AtomicOp::Load, Space::Shared));
-    function.insts(&cfg.order).any(|(.., inst)| is_collective(inst.op))
+    let has = |wanted: &dyn Fn(Op) -> bool| function.insts(&cfg.order).any(|(.., inst)| wanted(inst.op));
+    let exchanges = |op, space| has(&|other| other.exchange() == Some((op, space)));
+    // Code from before `__syncwarp` exchanges through volatile memory.
+    has(&|op| matches!(op, Op::Warp(_) | Op::ActiveLanes))
+        || exchanges(AtomicOp::Load, Space::Shared)
+        || (exchanges(AtomicOp::Load, Space::Global) && exchanges(AtomicOp::Store, Space::Global))
 }
 
 impl Mapping {

@@ -118,6 +118,7 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
                 if mapping.has_warps {
                     run(function, "selectors", disguise::hide_selectors)?;
                 }
+                run(function, "truncations", disguise::hide_truncations)?;
                 run(function, "negations", disguise::hide_negations)?;
             }
             if !target.is_native {
