@@ -198,3 +198,16 @@ fn binaries_load_if_they_hold_ptx() {
     });
     assert!(outcome.stderr.contains("rebuild it with `-arch=compute_80`"), "{outcome}");
 }
+
+#[test]
+fn a_graph_node_names_the_kernel_of_a_library() {
+    fresh(|| {
+        let add = get!(cuLibraryGetKernel(_, library(KERNELS), c"add".as_ptr()));
+        let (address, stream, mut node) = (zeroed(4), new_stream(), CUgraphNode(0));
+        ok!(cuStreamBeginCapture_v2(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        apply(CUfunction(add.0), stream, address, 1);
+        ok!(cuGraphGetNodes(capture::end(stream), &mut node, &mut 1));
+        let described = get!(cuGraphKernelNodeGetParams_v2(node; _));
+        expect!((described.kern, described.func), (add, get!(cuKernelGetFunction(_, add))));
+    });
+}

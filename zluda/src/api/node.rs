@@ -125,6 +125,8 @@ pub(super) fn describe_work(work: &mut Work, parameter_addresses: &mut Vec<usize
             [kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ] = grid;
             [kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ] = block;
             (kernel.sharedMemBytes, kernel.ctx) = (dynamic_shared_bytes, launch.function.context.handle);
+            // The runtime finds the host's function by this.
+            kernel.kern = launch.function.library_kernel().unwrap_or_default();
             kernel.kernelParams = parameter_addresses.as_mut_ptr().cast();
             it.kernel = kernel;
         }

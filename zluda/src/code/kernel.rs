@@ -18,7 +18,7 @@ pub struct Kernel {
     pub carve_out: AtomicI32,
     ptx: Arc<ptx::Module>,
     digest: blake3::Hash,
-    index: usize,
+    pub(super) index: usize,
     device: &'static Device,
     resources: OnceLock<std::result::Result<ptx::Resources, LoadError>>,
     /// Negative until the application sets it.

@@ -87,6 +87,12 @@ impl Function {
     pub fn resolve(handle: CUfunction, context: impl FnOnce() -> Result<Arc<Context>>) -> Result<Arc<Self>> {
         Self::find(handle).or_else(|_| LibraryKernel::find(CUkernel(handle.0))?.function(&context()?))
     }
+
+    /// The library's kernel that this function stands for, if it comes from one.
+    pub fn library_kernel(&self) -> Option<CUkernel> {
+        let library = Library::find(Module::find(self.module).ok()?.library?).ok()?;
+        Some(library.kernel(self.kernel.index))
+    }
 }
 
 pub struct Linker {
