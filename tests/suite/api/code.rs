@@ -118,6 +118,19 @@ fn the_host_reaches_managed_variables() {
     });
 }
 
+#[test]
+fn only_managed_variables_outlive_a_reset() {
+    fresh(|| {
+        let library = library(&format!("{KERNELS}.visible .global .attribute(.managed) .u32 kept = 1;"));
+        let addresses = || {
+            [c"total", c"steps", c"kept"].map(|name| get!(cuLibraryGetGlobal(_, null_mut(), library, name.as_ptr())))
+        };
+        addresses().into_iter().for_each(|address| ok!(cuMemsetD32_v2(address, 50, 1)));
+        ok!(cuCtxSynchronize(), cuDevicePrimaryCtxReset_v2(0), cuDevicePrimaryCtxRetain(unused(), 0));
+        expect!(addresses().map(word), [7, 0, 50]);
+    });
+}
+
 const CALLER: &str = ".extern .func store(.param .u64 p);
 .visible .entry k(.param .u64 word) {
     .reg .b64 %p; ld.param.u64 %p, [word];

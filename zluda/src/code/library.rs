@@ -52,6 +52,10 @@ impl Library {
             return Ok(module.clone());
         }
         let variables = match &self.common_variables {
+            // A context that is gone, as after a reset, may have changed them.
+            Some(common) if modules.is_empty() => {
+                common.reset_unmanaged(&self.program).map(|()| Some(common.clone()))?
+            }
             Some(common) => Some(common.clone()),
             None => Variables::new(&self.program, context.device, context.handle)?,
         };

@@ -27,6 +27,18 @@ impl Variables {
         let allocation = Allocation::new(address, size, Kind::Variables { managed }, device, context, block).add()?;
         Ok(Some(Arc::new(Self(allocation))))
     }
+
+    /// Gives all but the managed variables their first values again.
+    pub fn reset_unmanaged(&self, program: &Program) -> Result {
+        let (data, device) = (program.ptx.data(), self.device);
+        let image = data.image(self.address);
+        data.variables.iter().filter(|variable| !variable.managed && variable.size > 0).try_for_each(|variable| {
+            let (address, size) = (self.address + variable.offset, variable.size as usize);
+            let rest = image.get(variable.offset as usize..).unwrap_or_default();
+            device.clear(address, size)?;
+            device.write(address, &rest[..size.min(rest.len())])
+        })
+    }
 }
 
 impl Deref for Variables {
