@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 /// How long work and other threads' calls get to end. They may never: a kernel can spin for good.
-const GRACE: Duration = Duration::from_secs(5);
+const GRACE: Duration = Duration::from_secs(2);
 
 static BEGUN: AtomicBool = AtomicBool::new(false);
 static CALLS: AtomicU32 = AtomicU32::new(0);
@@ -37,7 +37,10 @@ extern "C" fn wind_down() {
     while (CALLS.load(SeqCst) > 0 || !contexts.iter().all(has_drained)) && start.elapsed() < GRACE {
         std::thread::sleep(Duration::from_micros(200));
     }
-    if crate::settings::settings().checks_leaks && start.elapsed() < GRACE {
+    if start.elapsed() >= GRACE {
+        // Unloading Intel's CPU runtime waits for its kernels.
+        crate::os::leave_later_libraries_loaded();
+    } else if crate::settings::settings().checks_leaks {
         drop(contexts);
         crate::teardown::free_everything(start + GRACE);
     }

@@ -336,3 +336,17 @@ fn exit_handlers_may_call_with_work_queued() {
     });
     assert!(outcome.stdout.contains("freed"), "{outcome}");
 }
+
+#[test]
+fn a_kernel_that_never_ends_does_not_hold_up_the_exit() {
+    const FOR_EVER: &str = ".entry wait(.param .u64 word) { .reg .b64 %p; .reg .b32 %v; .reg .pred %set;
+        ld.param.u64 %p, [word]; st.volatile.u32 [%p], 1;
+        again: ld.volatile.u32 %v, [%p]; setp.ne.u32 %set, %v, 0; @%set bra again; }";
+    fresh(|| {
+        let address = get!(cuMemHostAlloc(_, 4, CU_MEMHOSTALLOC_DEVICEMAP)) as u64;
+        host_word(address).store(0, SeqCst);
+        let wait = function(load(&format!("{HEADER}{FOR_EVER}")), "wait");
+        expect!(launch(wait, [ONE, ONE], 0, DEFAULT, &[&address]), CUDA_SUCCESS);
+        expect!(eventually(|| host_word(address).load(SeqCst) == 1), true);
+    });
+}

@@ -59,6 +59,30 @@ pub fn calling_files() -> Vec<PathBuf> {
     frames[..depth as usize].iter().filter_map(file).collect()
 }
 
+/// To be called during `exit`: the process then ends before the libraries that were loaded after ours are unloaded.
+pub fn leave_later_libraries_loaded() {
+    static STATUS: std::sync::OnceLock<i32> = std::sync::OnceLock::new();
+    unsafe extern "C" {
+        safe fn on_exit(handler: extern "C" fn(i32, usize), argument: usize) -> i32;
+    }
+    extern "C" fn note(status: i32, _: usize) {
+        STATUS.get_or_init(|| status);
+    }
+    extern "C" fn leave() {
+        if let Some(&status) = STATUS.get() {
+            // SAFETY: null means all streams.
+            unsafe {
+                libc::fflush(std::ptr::null_mut());
+                libc::_exit(status)
+            }
+        }
+    }
+    #[used]
+    #[unsafe(link_section = ".fini_array")]
+    static ON_UNLOAD: extern "C" fn() = leave;
+    on_exit(note, 0);
+}
+
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 pub fn watch_for_forks() {

@@ -50,6 +50,9 @@ pub fn calling_files() -> Vec<PathBuf> {
     frames[..depth.into()].iter().filter_map(file).collect()
 }
 
+/// Windows ends the other threads before it unloads libraries.
+pub fn leave_later_libraries_loaded() {}
+
 /// Windows has no `fork`.
 pub fn watch_for_forks() {}
 
