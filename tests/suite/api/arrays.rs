@@ -61,6 +61,8 @@ fn copies_go_in_and_out() {
             cuMemcpyAtoD_v2(block, first, 12, 4),
         }
         expect!((back, download(block, 4)), ([8, 9, 10, 11, 12, 13], vec![12, 13, 14, 15]));
+        ok!(cuMemcpyAtoH_v2(pointer(&mut back), first, 1, 3));
+        expect!(back[..3], [1, 2, 3]);
         statuses!(cuMemcpyHtoA_v2(first, 8, source.as_ptr().cast(), 16) => CUDA_ERROR_INVALID_VALUE, cuArrayDestroy(first) => CUDA_SUCCESS);
     });
 }
@@ -142,12 +144,14 @@ fn linear_memory_has_no_border_colour() {
         let (kernel, out) = (function(load(&format!("{HEADER}{FETCH}")), "fetch"), zeroed(12));
         let mut resource = CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_LINEAR, ..Default::default() };
         let (texels, format) = (upload(&[1; 512]), CU_AD_FORMAT_UNSIGNED_INT32);
-        resource.res.linear = CUDA_RESOURCE_DESC_v1_1_3 { devPtr: texels, format, numChannels: 1, sizeInBytes: 4 };
-        for mode in [CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_BORDER] {
+        let [clamp, border] = [CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_BORDER];
+        for (mode, size, first) in [(clamp, 4, 0x0101_0101), (border, 4, 0x0101_0101), (clamp, 0, 0)] {
+            resource.res.linear =
+                CUDA_RESOURCE_DESC_v1_1_3 { devPtr: texels, format, numChannels: 1, sizeInBytes: size };
             let sampling = CUDA_TEXTURE_DESC { addressMode: [mode; 3], borderColor: [7.0; 4], ..Default::default() };
             let texture: u64 = get!(cuTexObjectCreate(_, &resource, &sampling, null()));
             expect!(launch(kernel, [ONE, [3, 1, 1]], 0, DEFAULT, &[&texture, &out]), CUDA_SUCCESS);
-            expect!((mode, words(out)), (mode, [0, 0x0101_0101, 0]));
+            expect!((mode, words(out)), (mode, [0, first, 0]));
         }
     });
 }

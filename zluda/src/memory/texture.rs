@@ -71,7 +71,7 @@ impl Texels {
     }
 
     fn in_memory(address: u64, format: Format, [width, height, pitch]: [usize; 3]) -> Result<Self> {
-        valid(width > 0 && address.is_multiple_of(TEXTURE_ALIGNMENT as u64))?;
+        valid(address.is_multiple_of(TEXTURE_ALIGNMENT as u64))?;
         Allocation::spanning(address, 1)?;
         let level = Level { address, slice_pitch: 0, row_pitch: pitch as u32, size: [width as u32, height as u32, 1] };
         // The application frees this memory when it likes.

@@ -49,11 +49,10 @@ impl Side {
 
     /// `extent` of an array, from `origin`.
     fn in_array(array: &Array, origin: [usize; 3], extent: [usize; 3]) -> Result<Self> {
-        let (level, texel_bytes) = (array.level, array.format.texel_bytes());
+        let level = array.level;
         let (row_pitch, slice_pitch) = (level.row_pitch as usize, level.slice_pitch as usize);
         let size = [row_pitch, level.size[1] as usize, level.size[2] as usize];
         valid((0..3).all(|axis| origin[axis].saturating_add(extent[axis]) <= size[axis]))?;
-        valid((origin[0] | extent[0]).is_multiple_of(texel_bytes))?;
         let address = level.address + (origin[0] + origin[1] * row_pitch + origin[2] * slice_pitch) as u64;
         let (place, owner) = (Place::Device(array.context.device), array.block.clone());
         Ok(Self { at: Strided { address, row_pitch, slice_pitch }, place, owner: Some(owner) })
