@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn shape([width, height, depth]: [usize; 3], flags: u32) -> CUDA_ARRAY3D_DESCRIPTOR {
+pub fn shape([width, height, depth]: [usize; 3], flags: u32) -> CUDA_ARRAY3D_DESCRIPTOR {
     let format = CU_AD_FORMAT_UNSIGNED_INT8;
     CUDA_ARRAY3D_DESCRIPTOR { Width: width, Height: height, Depth: depth, Format: format, NumChannels: 2, Flags: flags }
 }

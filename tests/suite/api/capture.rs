@@ -60,14 +60,21 @@ fn illegal_calls_invalidate_a_capture() {
     fresh(|| {
         let ((digit, address), stream, other, event) =
             (digits(), get!(cuStreamCreate(_, 0)), new_stream(), new_event());
-        let recorded = new_event();
+        let (recorded, managed) = (new_event(), get!(cuMemAllocManaged(_, 4, CU_MEM_ATTACH_GLOBAL)));
         ok!(cuEventRecord(recorded, other));
         let unsupported = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-        let cases: [(&dyn Fn() -> CUresult, CUresult); 13] = [
+        let cases: [(&dyn Fn() -> CUresult, CUresult); 20] = [
             (&|| call!(cuStreamSynchronize(stream)), unsupported),
             (&|| call!(cuStreamQuery(stream)), unsupported),
             (&|| call!(cuCtxSynchronize()), unsupported),
             (&|| call!(cuMemAlloc_v2(unused(), 4)), unsupported),
+            (&|| call!(cuStreamSynchronize(other)), unsupported),
+            (&|| call!(cuStreamQuery(other)), unsupported),
+            (&|| call!(cuMemAllocAsync(unused(), 4, other)), unsupported),
+            (&|| call!(cuArray3DCreate_v2(unused(), &arrays::shape([8, 8, 0], 0))), unsupported),
+            (&|| call!(cuMemPrefetchAsync(managed, 4, 0, stream)), unsupported),
+            (&|| call!(cuStreamAttachMemAsync(stream, managed, 0, CU_MEM_ATTACH_GLOBAL)), unsupported),
+            (&|| call!(cuMemFreeHost(null_mut())), unsupported),
             (&|| call!(cuMemFree_v2(0)), unsupported),
             (&|| call!(cuMemHostRegister_v2(unused::<u32>().cast(), 4, 0)), unsupported),
             (&|| call!(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 2048)), unsupported),

@@ -48,6 +48,7 @@ fn pointers_say_what_they_are() {
         expect!(all(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR), [device, pinned as u64, managed]);
         expect!(all(CU_POINTER_ATTRIBUTE_RANGE_SIZE), [100; 3]);
         expect!(all(CU_POINTER_ATTRIBUTE_DEVICE_POINTER), [device + 10, pinned as u64 + 10, managed + 10]);
+        expect!(all(CU_POINTER_ATTRIBUTE_SYNC_MEMOPS), [0, 0, 1]);
         expect!(all(CU_POINTER_ATTRIBUTE_CONTEXT), [tests::context().handle.0 as u64; 3]);
         statuses! {
             cuPointerGetAttribute(pointer(&mut 0_u64), CU_POINTER_ATTRIBUTE_MEMORY_TYPE, plain) => CUDA_ERROR_INVALID_VALUE,
@@ -76,7 +77,8 @@ fn kernels_reach_host_memory() {
             cuMemHostAlloc(unused(), 64, 0x100) => CUDA_ERROR_INVALID_VALUE,
             cuMemHostGetDevicePointer_v2(unused(), pointer(&mut 0), 0) => CUDA_ERROR_INVALID_VALUE,
         }
-        expect!(get!(cuMemHostGetFlags(_, pinned)), CU_MEMHOSTALLOC_DEVICEMAP);
+        expect!([pinned, managed as _].map(|host| get!(cuMemHostGetFlags(_, host))), [CU_MEMHOSTALLOC_DEVICEMAP; 2]);
+        expect!(get!(cuCtxGetFlags(_)), CU_CTX_MAP_HOST);
         let mapped = |host: *mut c_void| (host as u64, get!(cuMemHostGetDevicePointer_v2(_, host, 0)));
         for (host, device) in [mapped(pinned), mapped(registered), (managed, managed)] {
             host_word(host).store(100, SeqCst);

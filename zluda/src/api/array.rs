@@ -1,5 +1,6 @@
 //! Arrays, and texture and surface objects.
 
+use crate::graph::capture;
 use crate::memory::texture::MAX_LINEAR_TEXELS;
 use crate::memory::{Array, Format, MipmappedArray, Texture};
 use crate::prelude::*;
@@ -10,6 +11,7 @@ pub fn cuArrayCreate_v2(out: &mut CUarray, description: &CUDA_ARRAY_DESCRIPTOR) 
 }
 
 pub fn cuArray3DCreate_v2(out: &mut CUarray, description: &CUDA_ARRAY3D_DESCRIPTOR) -> Result {
+    capture::refuse_unsafe_call()?;
     Array::create(&current::context()?, *description).map(|array| *out = array.handle)
 }
 

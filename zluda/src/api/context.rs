@@ -141,7 +141,7 @@ pub fn cuCtxGetId(handle: CUcontext, id: &mut u64) -> Result {
 }
 
 pub fn cuCtxGetFlags(flags: &mut u32) -> Result {
-    current::any_context().map(|context| *flags = context.flags.load(Relaxed))
+    current::any_context().map(|context| *flags = context.flags.load(Relaxed) | CU_CTX_MAP_HOST)
 }
 
 pub fn cuCtxSetFlags(flags: u32) -> Result {

@@ -14,7 +14,7 @@ pub fn cuEventCreate(out: &mut CUevent, flags: u32) -> Result {
 }
 
 pub fn cuEventDestroy_v2(event: CUevent) -> Result {
-    Event::unregister(event).map(drop)
+    Event::unregister(event)?.context.health.check()
 }
 pub use cuEventDestroy_v2 as cuEventDestroy;
 

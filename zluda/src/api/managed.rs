@@ -2,7 +2,8 @@
 
 use super::location::{location, ordinal};
 use crate::abi::{slice, slice_mut};
-use crate::memory::{Advice, Allocation};
+use crate::graph::capture;
+use crate::memory::{Advice, Allocation, Kind};
 use crate::prelude::*;
 use crate::work::{Command, Stream};
 
@@ -46,11 +47,11 @@ pub fn cuMemAdvise_v2(address: u64, size: usize, advice: CUmem_advise, location:
 }
 
 pub fn cuMemPrefetchAsync(address: u64, size: usize, place: CUdevice, stream: Arc<Stream>) -> Result {
-    check_place(place)?;
+    check_place(place).and(capture::refuse_on(&stream))?;
     let Some(found) = managed(address, size)? else { return Ok(()) };
     advise(&found, address, size, |page| page.last_prefetch = place);
     // Level Zero can only fetch to the device of the list. Anywhere else, pages move when they are touched.
-    let fetches = place == stream.context.device.ordinal && place == found.device.ordinal && !stream.is_capturing();
+    let fetches = place == stream.context.device.ordinal && place == found.device.ordinal;
     if fetches { stream.submit(Command::Prefetch(found, address, size)) } else { Ok(()) }
 }
 
@@ -106,7 +107,9 @@ pub fn cuStreamAttachMemAsync(stream: Arc<Stream>, address: u64, size: usize, fl
         matches!(flags, CU_MEM_ATTACH_GLOBAL | CU_MEM_ATTACH_HOST)
             || flags == CU_MEM_ATTACH_SINGLE && !stream.is_legacy(),
     )?;
-    managed(address, size.max(1)).map(drop)
+    capture::refuse_on(&stream)?;
+    let is_whole = |found: Arc<Allocation>| found.kind != Kind::Managed || found.address == address;
+    valid(managed(address, size.max(1))?.is_none_or(is_whole))
 }
 
 pub unsafe fn cuMemRangeGetAttribute(

@@ -49,16 +49,16 @@ pub fn cuMemAllocHost_v2(out: &mut *mut c_void, size: usize) -> Result {
 }
 
 pub fn cuMemHostAlloc(out: &mut *mut c_void, size: usize, flags: u32) -> Result {
-    valid(flags < 2 * CU_MEMHOSTALLOC_WRITECOMBINED)?;
+    current::context().and(valid(flags < 2 * CU_MEMHOSTALLOC_WRITECOMBINED))?;
     *out = if size == 0 { 0 } else { allocate(Kind::Pinned { flags }, size)? } as _;
     Ok(())
 }
 
 pub fn cuMemFreeHost(pointer: *mut c_void) -> Result {
+    capture::refuse_unsafe_call()?;
     if pointer.is_null() {
         return Ok(());
     }
-    capture::refuse_unsafe_call()?;
     Allocation::remove(pointer as u64, |kind| matches!(kind, Kind::Pinned { .. }))?.wait_until_unused()
 }
 
@@ -87,6 +87,7 @@ pub use cuMemHostRegister_v2 as cuMemHostRegister;
 
 pub fn cuMemHostUnregister(pointer: *mut c_void) -> Result {
     let address = pointer as u64;
+    capture::refuse_unsafe_call()?;
     valid(address != 0)?;
     Allocation::containing(address).ok_or(NotRegistered)?;
     Allocation::remove(address, |kind| matches!(kind, Kind::Registered { .. }))?.wait_until_unused()
@@ -101,6 +102,7 @@ pub fn cuMemHostGetDevicePointer_v2(out: &mut u64, pointer: *mut c_void, flags: 
 pub fn cuMemHostGetFlags(out: &mut u32, pointer: *mut c_void) -> Result {
     *out = match Allocation::containing(pointer as u64).map(|found| found.kind) {
         Some(Kind::Pinned { flags } | Kind::Registered { flags, .. }) => flags | CU_MEMHOSTALLOC_DEVICEMAP,
+        Some(Kind::Managed) => CU_MEMHOSTALLOC_DEVICEMAP,
         _ => return Err(InvalidValue),
     };
     Ok(())

@@ -3,7 +3,7 @@
 use super::location::{ordinal, require_device};
 use super::pointer::write_sized;
 use crate::abi::slice;
-use crate::graph::{GraphAllocation, GraphMemory};
+use crate::graph::{GraphAllocation, GraphMemory, capture};
 use crate::memory::{Allocation, Kind, Origin, Pool, Pooled};
 use crate::prelude::*;
 use crate::work::{Command, Stream, Work};
@@ -181,6 +181,7 @@ pub fn cuMemAllocFromPoolAsync(out: &mut u64, size: usize, pool: Arc<Pool>, stre
         let allocation = recaptured.map_or_else(|| GraphAllocation::new(pool.device, size), Ok)?;
         stream.enqueue(Work::Allocate(allocation.clone())).map(|()| allocation.block().address())?
     } else {
+        capture::refuse_unsafe_call()?;
         pool.allocate(size, &stream)?
     };
     Ok(())
@@ -210,7 +211,7 @@ pub fn cuMemFreeAsync(address: u64, stream: Arc<Stream>) -> Result {
 }
 
 pub fn cuMemFree_v2(address: u64) -> Result {
-    crate::graph::capture::refuse_unsafe_call()?;
+    capture::refuse_unsafe_call()?;
     if address == 0 {
         return Ok(());
     }

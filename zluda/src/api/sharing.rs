@@ -104,7 +104,7 @@ pub fn cuMemPoolImportFromShareableHandle(
 
 pub fn cuMemPoolExportPointer(out: &mut CUmemPoolPtrExportData, address: u64) -> Result {
     let found = Allocation::containing(address).ok_or(InvalidValue)?;
-    let Pooled { pool, block } = found.backing().ok_or(InvalidValue)?;
+    let Pooled { pool, block, .. } = found.backing().ok_or(InvalidValue)?;
     let Origin::Shareable(key) = pool.origin else { return Err(InvalidValue) };
     sharing::export(&found, block, key).map(|ticket| out.reserved = ticket)
 }

@@ -37,13 +37,13 @@ pub fn cuStreamDestroy_v2(stream: CUstream) -> Result {
 pub use cuStreamDestroy_v2 as cuStreamDestroy;
 
 pub fn cuStreamSynchronize(stream: Arc<Stream>) -> Result {
-    capture::refuse_on(&stream)?;
+    capture::refuse_on(&stream).and(capture::refuse_unsafe_call())?;
     stream.synchronise()?;
     stream.context.health.results_are_complete()
 }
 
 pub fn cuStreamQuery(stream: Arc<Stream>) -> Result {
-    capture::refuse_on(&stream)?;
+    capture::refuse_on(&stream).and(capture::refuse_unsafe_call())?;
     ensure(stream.is_idle(Patience::Poll)?, NotReady)?;
     stream.context.health.results_are_complete()
 }

@@ -80,7 +80,7 @@ impl Allocation {
             kind,
             device,
             context,
-            synchronous_copies: false.into(),
+            synchronous_copies: kind.is_managed().into(),
             advice: Mutex::default(),
             notice: Mutex::default(),
             backing,

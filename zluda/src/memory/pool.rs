@@ -72,6 +72,8 @@ impl Spare {
 pub struct Pooled {
     pub pool: Arc<Pool>,
     pub block: Arc<Block>,
+    /// What was asked for.
+    size: usize,
 }
 
 impl State {
@@ -92,8 +94,9 @@ impl Pool {
 
     pub fn allocate(self: &Arc<Self>, size: usize, stream: &Stream) -> Result<u64> {
         let block = self.take(size.checked_next_multiple_of(super::block::ALIGNMENT).ok_or(OutOfMemory)?, stream)?;
+        self.state.lock().used.add(size as i64);
         let kind = Kind::Pooled(self.memory);
-        let (address, backing) = (block.address(), Arc::new(Pooled { pool: self.clone(), block }));
+        let (address, backing) = (block.address(), Arc::new(Pooled { pool: self.clone(), block, size }));
         Allocation::new(address, size, kind, self.device, CUcontext::default(), backing).add().map(|_| address)
     }
 
@@ -117,7 +120,6 @@ impl Pool {
                 block
             }
         };
-        state.used.add(block.size() as i64);
         Ok(block)
     }
 
@@ -144,7 +146,7 @@ impl Pooled {
             |stream: &Stream| stream.submit(Command::Keep(self.block.clone())).and_then(|()| stream.mark(false));
         let spare = Spare { block: self.block.clone(), free_after: stream.map(after).transpose()? };
         let mut state = self.pool.state.lock();
-        state.used.add(-(self.block.size() as i64));
+        state.used.add(-(self.size as i64));
         state.spare.insert((self.block.size(), self.block.address()), spare);
         TRIM_DUE.fetch_or(state.reserved.current > state.release_threshold, Relaxed);
         Ok(())
