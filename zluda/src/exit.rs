@@ -33,7 +33,8 @@ extern "C" fn wind_down() {
     }
     let (start, contexts) = (Instant::now(), Context::all());
     contexts.iter().for_each(|context| _ = context.health.fail(Deinitialised));
-    let has_drained = |context: &Arc<Context>| context.streams.read().iter().all(|stream| stream.queue.has_drained());
+    let has_drained =
+        |context: &Arc<Context>| context.streams.read().iter().all(|stream| stream.queue.has_drained() != Ok(false));
     while (CALLS.load(SeqCst) > 0 || !contexts.iter().all(has_drained)) && start.elapsed() < GRACE {
         std::thread::sleep(Duration::from_micros(200));
     }

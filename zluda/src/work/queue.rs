@@ -53,6 +53,8 @@ struct State {
     held: VecDeque<(u64, Held)>,
     checkpoints: VecDeque<Arc<Marker>>,
     workspace: Option<Arc<Block>>,
+    /// Follows all commands of a list that cannot be asked whether it is idle.
+    last_signal: Option<ze::Event>,
 }
 
 /// The right to append one command to a list.
@@ -240,11 +242,25 @@ impl Queue {
         }
     }
 
-    /// Whether the device has nothing left to do, whatever is in the backlog. It appends nothing.
-    pub fn has_drained(&self) -> bool {
-        let _not_appending = self.state.lock();
-        // Drivers that cannot tell are GPU drivers, which stop their work themselves.
-        self.list.is_idle(Patience::Poll).is_none_or(|idle| idle != Ok(false))
+    /// Whether the device has nothing left to do, whatever is in the backlog. It is for the exit, when no more
+    /// commands reach the list.
+    pub fn has_drained(&self) -> Result<bool> {
+        let mut state = self.state.lock();
+        if self.has_passed(state.started) {
+            return Ok(true);
+        }
+        if let Some(idle) = self.list.is_idle(Patience::Poll) {
+            return Ok(idle?);
+        }
+        let last_signal = match state.last_signal.take() {
+            Some(event) => event,
+            None => {
+                let event = self.device.take_event()?;
+                // SAFETY: the state is locked, and keeps the event.
+                unsafe { self.list.signal(&event, false) }.map(|()| event)?
+            }
+        };
+        Ok(state.last_signal.insert(last_signal).is_signalled(Patience::Poll)?)
     }
 
     /// Like [`Queue::is_idle`], without asking the device.
