@@ -1,7 +1,8 @@
 //! Runs commands of the runtime from the calling thread.
 
-use crate::Result;
 use crate::opencl::{check, cl, create, runtime};
+use crate::{Result, exit};
+use level_zero_sys::ZE_RESULT_ERROR_DEVICE_LOST;
 use opencl_sys::{CL_QUEUE_PROPERTIES, CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL, cl_command_queue};
 use parking_lot::Mutex;
 use std::arch::asm;
@@ -25,6 +26,7 @@ static SPARE: Mutex<Vec<Executor>> = Mutex::new(Vec::new());
 impl Executor {
     /// Returns when all that `work` enqueues has ended.
     pub fn with(work: impl FnOnce(&mut Self) -> Result) -> Result {
+        let _running = exit::QUEUES.enter().ok_or(ZE_RESULT_ERROR_DEVICE_LOST)?;
         let mut executor = SPARE.lock().pop().unwrap_or_default();
         let result = with_default_floats(|| work(&mut executor).and(executor.finish()));
         SPARE.lock().push(executor);
@@ -36,6 +38,9 @@ impl Executor {
         match threads {
             Threads::One => self.finish()?,
             Threads::All => self.has_unfinished = true,
+        }
+        if !exit::QUEUES.is_open() {
+            return Err(ZE_RESULT_ERROR_DEVICE_LOST);
         }
         check(command(self.queue(threads)?))
     }

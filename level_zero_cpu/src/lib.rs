@@ -9,6 +9,7 @@ mod command_list;
 mod device;
 mod event;
 mod executor;
+mod exit;
 mod exports;
 mod fault;
 mod heap;

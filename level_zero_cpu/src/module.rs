@@ -6,7 +6,6 @@ use crate::spirv::Facts;
 use crate::{Result, destroy, into_handle, object, put, put_list};
 use level_zero_sys::*;
 use opencl_sys::*;
-use parking_lot::RwLock;
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 
@@ -17,17 +16,6 @@ const HEADER_BYTES: usize = 12;
 /// Without this, sub-group barriers act on the whole group and some atomics fail to link.
 const OPTIONS: &CStr = c"-cl-std=CL3.0";
 const FLUSHING_OPTIONS: &CStr = c"-cl-std=CL3.0 -cl-denorms-are-zero";
-
-/// A build makes static objects in the runtime, whose destructors come before the application's earlier exit handlers.
-static COMPILER_IS_INTACT: RwLock<bool> = RwLock::new(true);
-
-extern "C" fn retire_compiler() {
-    *COMPILER_IS_INTACT.write() = false;
-}
-
-unsafe extern "C" {
-    safe fn atexit(handler: extern "C" fn()) -> i32;
-}
 
 pub struct Module {
     pub program: cl_program,
@@ -46,11 +34,11 @@ impl Drop for Module {
 
 impl Module {
     fn from_spirv(code: &[u8], options: &str, log: &mut String) -> Result<Self> {
-        let (intact, facts) = (COMPILER_IS_INTACT.read(), Facts::read(code));
-        if !*intact {
+        let facts = Facts::read(code);
+        let Some(_compiling) = crate::exit::COMPILER.enter() else {
             *log = "the CPU runtime cannot compile while the process exits".into();
             return Err(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE);
-        }
+        };
         if facts.uses_f64 && !limits().f64 && !options.contains("-ze-fp64-gen-emu") {
             *log = "this device has no f64".into();
             return Err(ZE_RESULT_ERROR_MODULE_BUILD_FAILURE);
@@ -64,7 +52,7 @@ impl Module {
         let flushes = options.contains("-ze-denorms-are-zero");
         let module = Self { program, sub_group_size, work, may_wait }
             .build(if flushes { FLUSHING_OPTIONS } else { OPTIONS }, log);
-        atexit(retire_compiler);
+        crate::exit::close_compiler_at_exit();
         let module = module?;
         // A kernel that the vectoriser gave up on still builds, but with sub-groups of one.
         for (name, size) in facts.sub_group_sizes {

@@ -76,7 +76,7 @@ pub fn start() -> Result {
             let hint = if has_space { "; it needs a path without spaces, which XDG_DATA_HOME can give it" } else { "" };
             eprintln!("zluda: cannot use {}: {cause}{hint}", path.display());
         }
-        opened.ok()
+        opened.ok().inspect(|_| crate::exit::close_queues_at_exit())
     };
     RUNTIME.get_or_init(open).as_ref().map(drop).ok_or(ZE_RESULT_ERROR_UNINITIALIZED)
 }

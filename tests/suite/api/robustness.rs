@@ -342,11 +342,33 @@ fn a_kernel_that_never_ends_does_not_hold_up_the_exit() {
     const FOR_EVER: &str = ".entry wait(.param .u64 word) { .reg .b64 %p; .reg .b32 %v; .reg .pred %set;
         ld.param.u64 %p, [word]; st.volatile.u32 [%p], 1;
         again: ld.volatile.u32 %v, [%p]; setp.ne.u32 %set, %v, 0; @%set bra again; }";
-    fresh(|| {
+    // What the kernel uses cannot be freed, so leaks are not checked.
+    let outcome = Isolated::default().outcome(|| {
+        tests::context();
         let address = get!(cuMemHostAlloc(_, 4, CU_MEMHOSTALLOC_DEVICEMAP)) as u64;
         host_word(address).store(0, SeqCst);
         let wait = function(load(&format!("{HEADER}{FOR_EVER}")), "wait");
-        expect!(launch(wait, [ONE, ONE], 0, DEFAULT, &[&address]), CUDA_SUCCESS);
-        expect!(eventually(|| host_word(address).load(SeqCst) == 1), true);
+        assert_eq!(launch(wait, [ONE, ONE], 0, DEFAULT, &[&address]), CUDA_SUCCESS);
+        assert!(eventually(|| host_word(address).load(SeqCst) == 1));
     });
+    assert!(outcome.status.success(), "{outcome}");
+}
+
+#[test]
+fn a_process_may_exit_with_more_work_queued_than_it_waits_for() {
+    const SLOW: &str = ".entry slow(.param .u64 word) { .reg .b64 %p; .reg .b32 %v, %n; .reg .pred %more;
+        ld.param.u64 %p, [word]; ld.u32 %v, [%p]; mov.u32 %n, 0;
+        again: mad.lo.u32 %v, %v, %v, %n; add.u32 %n, %n, 1; setp.ne.u32 %more, %n, 2000000; @%more bra again;
+        st.u32 [%p], %v; }";
+    extern "C" fn linger() {
+        thread::sleep(Duration::from_millis(100));
+    }
+    let outcome = Isolated::default().outcome(|| {
+        // SAFETY: the handler is a plain function. Coming first, it runs after those of the driver and its libraries.
+        unsafe { libc::atexit(linger) };
+        tests::context();
+        let (slow, address) = (function(load(&format!("{HEADER}{SLOW}")), "slow"), zeroed(4));
+        (0..3000).for_each(|_| assert_eq!(launch(slow, [ONE, ONE], 0, DEFAULT, &[&address]), CUDA_SUCCESS));
+    });
+    assert!(outcome.status.success(), "{outcome}");
 }
