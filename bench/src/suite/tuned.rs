@@ -198,6 +198,8 @@ fn assorted(suite: &mut Suite) {
     let n = 768;
     let arguments = vec![ints(n * n, 1000), zeros(n * n), int(n), int(100)];
     suite.add("floyd_warshall", "streaming", [n / 32, n / 32], [32, 32], Exact, arguments);
+    let arguments = vec![floats(512 * 512, 1.0..2.0), int(512), int(37)];
+    suite.add("eliminate", "streaming", [32, 32], [16, 16], Floats, arguments);
     let arguments = vec![ints(1000, 2000), bits(2000 * n), zeros(1000 * n), int(n)];
     suite.add("embedding", "irregular", [1000, 1], [128, 1], Exact, arguments);
 

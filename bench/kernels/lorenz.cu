@@ -1,0 +1,9 @@
+extern "C" __global__ void lorenz(float *state, int steps) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    double x = state[i], y = 1, z = 1;
+    for (int s = 0; s < steps; s++) {
+        double dx = 10 * (y - x), dy = x * (28 - z) - y, dz = x * y - 8.0 / 3 * z;
+        x += 0.005 * dx, y += 0.005 * dy, z += 0.005 * dz;
+    }
+    state[i] = sqrt(x * x + y * y + z * z);
+}

@@ -1,0 +1,8 @@
+kernel void upwind(global const float *field, global const float *wind, global float *out, int side) {
+    index_t x = get_global_id(0), y = get_global_id(1);
+    if (x < 1 || y < 1 || x >= side - 1 || y >= side - 1) return;
+    float here = field[y * side + x], u = wind[2 * (y * side + x)], v = wind[2 * (y * side + x) + 1];
+    float along_x = u > 0 ? here - field[y * side + x - 1] : field[y * side + x + 1] - here;
+    float along_y = v > 0 ? here - field[(y - 1) * side + x] : field[(y + 1) * side + x] - here;
+    out[y * side + x] = here - 0.1f * (u * along_x + v * along_y);
+}
