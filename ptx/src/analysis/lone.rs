@@ -8,18 +8,24 @@ use rustc_hash::FxHashSet;
 /// A work-group's bounds are above this only where its shape is not known.
 const MOST_ITEMS: u64 = 8192;
 
+/// Among which threads no other is picked.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lone {
+    InLockStep,
+    InBlock,
+}
+
 /// `shapes` are those among the block.
-pub fn picks_lone_thread(function: &Function, shapes: &SecondaryMap<Value, Shape>, sides: [Value; 2]) -> bool {
+pub fn picks_lone_thread(function: &Function, shapes: &SecondaryMap<Value, Shape>, sides: [Value; 2]) -> Option<Lone> {
     let is_zero = function.as_constant(sides[1]) == Some(0);
     let mut parts = vec![sides[0]];
     while is_zero && parts.len() < 4 && function[parts[0]].op == Op::Binary(Binary::Or) {
         parts.splice(..1, function[parts[0]].args.iter().copied());
     }
-    parts.into_iter().chain([sides[0]]).any(|left| has_lone_solutions(function, shapes, [left, sides[1]]).is_some())
+    parts.into_iter().chain([sides[0]]).filter_map(|left| try_each_item(function, shapes, [left, sides[1]])).max()
 }
 
-/// Tries every work-item.
-fn has_lone_solutions(function: &Function, shapes: &SecondaryMap<Value, Shape>, sides: [Value; 2]) -> Option<()> {
+fn try_each_item(function: &Function, shapes: &SecondaryMap<Value, Shape>, sides: [Value; 2]) -> Option<Lone> {
     let [length, rows] = [0, 1].map(|axis| {
         let bound = function.input_bounds.iter().find(|known| known.0 == Input::LocalId(axis));
         bound.map_or(MOST_ITEMS, |known| u64::from(known.1) + 1)
@@ -28,6 +34,7 @@ fn has_lone_solutions(function: &Function, shapes: &SecondaryMap<Value, Shape>, 
     let (left, right) = (left?, right.filter(|_| length * rows <= MOST_ITEMS)?);
     let terms = left.terms.into_iter().chain(right.terms.iter().map(|&(value, factor)| (value, factor.wrapping_neg())));
     let (unknown, varying): (Vec<_>, Vec<_>) = terms.partition(|term| shapes[term.0].is_uniform());
+    let mut in_block = Vec::new();
     for item in 0..length * rows {
         let id = [item % length, item / length];
         let difference =
@@ -39,6 +46,8 @@ fn has_lone_solutions(function: &Function, shapes: &SecondaryMap<Value, Shape>, 
         if may_hold && !(seen.insert((true, item / 32, difference)) && seen.insert((false, id[1], difference))) {
             return None;
         }
+        in_block.extend(may_hold.then_some(difference));
     }
-    Some(())
+    let is_alone = in_block.len() == FxHashSet::from_iter(&in_block).len();
+    Some(if is_alone { Lone::InBlock } else { Lone::InLockStep })
 }

@@ -5,6 +5,7 @@ mod item;
 mod lanes;
 mod lone;
 mod loops;
+mod moving;
 mod origins;
 mod residue;
 mod vectors;

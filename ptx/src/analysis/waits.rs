@@ -1,7 +1,8 @@
 //! Finds where a thread may wait for another by other means than a barrier. Lanes that run in lock step, and blocks
 //! that start in any order, would then wait for ever.
 
-use super::lone::picks_lone_thread;
+use super::lone::{Lone, picks_lone_thread};
+use super::moving::moving_values;
 use super::residue::{Residue, residue};
 use super::{Among, Lanes, Shape};
 use crate::ir::*;
@@ -76,6 +77,7 @@ impl Finder<'_> {
             }
             _ => op.exchange(),
         };
+        let moving = moving_values(function, self.cfg, &blocks);
         for (block, value, inst) in function.insts(&blocks) {
             let changes = |arg: &Value| changing.contains(arg);
             match inst.op {
@@ -85,8 +87,9 @@ impl Finder<'_> {
                 op if moves_itself && op.exchange() == Some((AtomicOp::Load, Space::Shared)) => {}
                 // A compare-and-swap that expects what it last saw does not wait: some thread always succeeds.
                 op if let Some(exchange) = exchange(op)
-                    && polls_with(function, exchange.0, inst)
-                    && !inst.args.iter().take(3).any(changes) =>
+                    && (polls_with(function, exchange.0, inst) || is_only_compared(function, value, &blocks))
+                    && (!inst.args[..2].iter().any(|arg| moving.contains(arg)) || self.is_unlocked_again(inst))
+                    && !inst.args.get(2).is_some_and(|operand| changes(operand) && !is_masked(function, *operand)) =>
                 {
                     polls.push((block, exchange, inst));
                     seen.insert(value);
@@ -115,8 +118,10 @@ impl Finder<'_> {
             || blocks.iter().filter_map(|&block| Some((block, function.blocks[block].terminator.condition()?)));
         let exits = || conditions().filter(|&(block, _)| !function.successors(block).all(is_inside));
         // A loop that counts its way out does not wait, whatever else it tests.
-        let is_flag =
-            |condition: Value| self.homes[condition].is_some_and(is_inside) && self.comes_from_join(condition, header);
+        let is_flag = |condition: Value| {
+            self.homes[condition].is_some_and(is_inside)
+                && (!moving.contains(&condition) || self.comes_from_join(condition, header))
+        };
         let steers = conditions().any(|(_, condition)| seen.contains(&condition));
         if !steers || !exits().any(|(_, condition)| seen.contains(&condition) || is_flag(condition)) {
             return;
@@ -137,6 +142,16 @@ impl Finder<'_> {
             }
         }
         waits.spins.dedup();
+    }
+
+    /// Whether a compare-and-swap takes a lock, of which the loop may try several: the word gets its old value back.
+    fn is_unlocked_again(&self, attempt: &Inst) -> bool {
+        let unlocks = |inst: &Inst| {
+            matches!(inst.op.exchange(), Some((AtomicOp::Store | AtomicOp::Exchange, _)))
+                && inst.args[..3] == attempt.args[..3]
+        };
+        matches!(attempt.op.exchange(), Some((AtomicOp::CompareExchange, _)))
+            && self.function.insts(&self.cfg.order).any(|(.., inst)| unlocks(inst))
     }
 
     /// Whether whatever a lane may be waiting to read was written by the lane of the same number, in some warp.
@@ -175,10 +190,17 @@ impl Finder<'_> {
                 self.dominators.dominates(barrier, writing) != self.dominators.dominates(barrier, polling)
             })
         };
+        // Where each warp has such a thread, one that writes and then polls may be waiting for the others to arrive.
+        let is_own = |writing| {
+            poller.as_ref().is_some_and(|(lone, _)| {
+                self.only_thread(writing) == poller
+                    && (*lone == Lone::InBlock || writing == polling || !self.dominators.dominates(writing, polling))
+            })
+        };
         function.insts(&self.cfg.order).any(|(block, _, inst)| {
             (is_global_write(inst) || matches!(inst.op, Op::Store(Access { space: Space::Global, .. })))
                 && terms(inst) == terms(poll)
-                && (poller.is_none() || self.only_thread(block) != poller)
+                && !is_own(block)
                 && !is_separated(block)
         })
     }
@@ -221,7 +243,7 @@ impl Finder<'_> {
     }
 
     /// The two sides of the equation, if the way to `block` is open only where one picks out a lone thread.
-    fn only_thread(&self, block: Block) -> Option<[Option<Residue>; 2]> {
+    fn only_thread(&self, block: Block) -> Option<(Lone, [Option<Residue>; 2])> {
         let function = self.function;
         std::iter::successors(Some(block), |&below| self.dominators.parent(below)).find_map(|below| {
             let mut entries = self.cfg.predecessors(below).iter().filter(|&&from| !self.cfg.leads_back(from, below));
@@ -230,8 +252,8 @@ impl Finder<'_> {
             let wanted = Op::Compare(if taken.to == below { Compare::Eq } else { Compare::Ne });
             let test = &function[*condition];
             let in_block = || self.in_block.get_or_init(|| Lanes::analyse(function, self.cfg, Among::Block));
-            (test.op == wanted && picks_lone_thread(function, in_block(), [test.args[0], test.args[1]]))
-                .then(|| [0, 1].map(|side| residue(function, test.args[side], 32)))
+            let sides = (test.op == wanted).then(|| [test.args[0], test.args[1]])?;
+            Some((picks_lone_thread(function, in_block(), sides)?, sides.map(|side| residue(function, side, 32))))
         })
     }
 
@@ -279,10 +301,24 @@ fn polls_with(function: &Function, op: AtomicOp, inst: &Inst) -> bool {
         AtomicOp::Load
         | AtomicOp::Exchange
         | AtomicOp::CompareExchange
-        | AtomicOp::Integer(Binary::Or | Binary::And) => true,
+        | AtomicOp::Integer(Binary::Or | Binary::And | Binary::MinS | Binary::MinU | Binary::MaxS | Binary::MaxU) => {
+            true
+        }
         AtomicOp::Integer(_) => function.as_constant(inst.args[2]) == Some(0),
         _ => false,
     }
+}
+
+/// A counter whose old value serves nothing else may be a lock or a semaphore.
+fn is_only_compared(function: &Function, old: Value, blocks: &[Block]) -> bool {
+    let mut uses = function.insts(blocks).filter(|(.., inst)| inst.args.contains(&old)).peekable();
+    uses.peek().is_some() && uses.all(|(.., inst)| matches!(inst.op, Op::Compare(_)))
+}
+
+/// A compare-and-swap that expects this waits for the cleared bits, whatever else it last saw.
+fn is_masked(function: &Function, expected: Value) -> bool {
+    let inst = &function[expected];
+    inst.op == Op::Binary(Binary::And) && function.as_constant(inst.args[1]).is_some()
 }
 
 fn is_global_write(inst: &Inst) -> bool {

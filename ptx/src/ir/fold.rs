@@ -100,6 +100,7 @@ fn binary<'b>(op: Binary, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
             Some(if op == DivS { rounded.sar(u64::from(c.ilog2())) } else { x - (rounded & !(c - 1)) })
         }
         Sub => Some(x + c.wrapping_neg()),
+        Shl | ShrU if x.op() == Op::Binary(op) => Some(x.arg(0).binary(op, x.arg(1).as_constant()? + c)),
         Add | Mul | And | Or | Xor if x.op() == Op::Binary(op) => {
             Some(x.arg(0).binary(op, evaluate(op, ty, x.arg(1).as_constant()?, c)))
         }
@@ -151,6 +152,8 @@ fn compare<'b>(op: Compare, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
         (Compare::LtS, _, Some(0)) if maximum(x) < x.ty.sign_bit() => false,
         (Compare::LtU, _, Some(c)) if maximum(x) < c => true,
         (Compare::LeU, _, Some(c)) if maximum(x) <= c => true,
+        // Unoptimised code tests `this` for null, which would keep the object in memory.
+        (Compare::Eq | Compare::Ne, _, Some(0)) if is_in_window(x) => op == Compare::Ne,
         (Compare::Eq | Compare::Ne, _, Some(c)) if x.op() == Op::Select => {
             // A predicate that went through an integer.
             let matches = |arm: usize| Some(x.b.bool((x.arg(arm).as_constant()? == c) == (op == Compare::Eq)));
@@ -159,6 +162,12 @@ fn compare<'b>(op: Compare, x: Val<'b>, y: Val<'b>) -> Option<Val<'b>> {
         _ => return None,
     };
     Some(x.b.bool(truth))
+}
+
+fn is_in_window(address: Val) -> bool {
+    let is_displaced =
+        address.op() == Op::Binary(Add) && address.arg(1).as_constant().is_some_and(|offset| offset >> 32 == 0);
+    matches!(if is_displaced { address.arg(0) } else { address }.op(), Op::Window(_))
 }
 
 fn unary(op: Unary, ty: Type, x: Val) -> Option<Val> {

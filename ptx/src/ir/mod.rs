@@ -202,6 +202,12 @@ impl Function {
         offset
     }
 
+    /// Returns its offset.
+    pub fn add_local_word(&mut self) -> u32 {
+        self.local_bytes = self.local_bytes.next_multiple_of(4) + 4;
+        self.local_bytes as u32 - 4
+    }
+
     pub fn dynamic_shared_offset(&self) -> u64 {
         self.shared_bytes.next_multiple_of(self.dynamic_shared_alignment)
     }

@@ -328,6 +328,11 @@ pub struct Access {
     pub volatile: bool,
 }
 
+impl Access {
+    /// What no back end may remove or see through.
+    pub const VOLATILE_LOCAL: Self = Self { space: Space::Local, count: 1, volatile: true };
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Atomic {
     pub op: AtomicOp,

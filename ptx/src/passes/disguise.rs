@@ -53,14 +53,9 @@ pub fn hide_selectors(function: &mut Function) {
     Builder::edit(function, |b| {
         rewrite(b, &cfg.order, |_, inst| {
             (inst.op == Op::Binary(Binary::Xor) && inst.args[1] == zero).then(|| {
-                let cell = b.u32(*cell.get_or_insert_with(|| {
-                    let bytes = &mut b.function_mut().local_bytes;
-                    *bytes = bytes.next_multiple_of(4) + 4;
-                    *bytes as u32 - 4
-                }));
-                let access = Access { space: Space::Local, count: 1, volatile: true };
-                b.store_vector(access, cell, &[b.val(inst.args[0])]);
-                b.load_vector(access, Type::B32, cell)[0]
+                let cell = *cell.get_or_insert_with(|| b.function_mut().add_local_word());
+                b.store_vector(Access::VOLATILE_LOCAL, b.u32(cell), &[b.val(inst.args[0])]);
+                b.load_vector(Access::VOLATILE_LOCAL, Type::B32, b.u32(cell))[0]
             })
         });
     });

@@ -43,10 +43,14 @@ fn observes_warps(function: &Function) -> bool {
     let cfg = Cfg::new(function);
     let has = |wanted: &dyn Fn(Op) -> bool| function.insts(&cfg.order).any(|(.., inst)| wanted(inst.op));
     let exchanges = |op, space| has(&|other| other.exchange() == Some((op, space)));
+    let is_relaxed_load = |op: Op| {
+        op.exchange() == Some((AtomicOp::Load, Space::Global))
+            && !matches!(op, Op::Atomic(Atomic { acquire: true, .. }))
+    };
     // Code from before `__syncwarp` exchanges through volatile memory.
     has(&|op| matches!(op, Op::Warp(_) | Op::ActiveLanes))
         || exchanges(AtomicOp::Load, Space::Shared)
-        || (exchanges(AtomicOp::Load, Space::Global) && exchanges(AtomicOp::Store, Space::Global))
+        || (has(&is_relaxed_load) && exchanges(AtomicOp::Store, Space::Global))
 }
 
 impl Mapping {
@@ -101,7 +105,7 @@ impl Mapping {
             (length, threads / line * line.div_ceil(length))
         };
         let shape = GroupShape::Rows { block, length, count };
-        ((threads > 1 || widest == 1) && length <= widest).then_some(Self {
+        ((threads > 1 || widest == 1 || self.has_warps) && length <= widest).then_some(Self {
             shape,
             sub_group_size: None,
             is_vectorised: true,

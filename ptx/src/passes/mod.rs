@@ -12,9 +12,11 @@ mod extrema;
 mod faults;
 mod fences;
 mod floats;
+mod huge;
 mod induction;
 mod interior;
 mod leaves;
+
 mod mapping;
 
 mod numbering;
@@ -123,6 +125,9 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
             }
             if !target.is_native {
                 run(function, "sums", disguise::hide_sums)?;
+            }
+            if mapping.is_vectorised {
+                run(function, "huge", huge::break_up)?;
             }
             return Ok(mapping);
         }

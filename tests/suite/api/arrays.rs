@@ -145,13 +145,16 @@ fn linear_memory_has_no_border_colour() {
         let mut resource = CUDA_RESOURCE_DESC { resType: CU_RESOURCE_TYPE_LINEAR, ..Default::default() };
         let (texels, format) = (upload(&[1; 512]), CU_AD_FORMAT_UNSIGNED_INT32);
         let [clamp, border] = [CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_BORDER];
-        for (mode, size, first) in [(clamp, 4, 0x0101_0101), (border, 4, 0x0101_0101), (clamp, 0, 0)] {
+        for (mode, size) in [(clamp, 4), (border, 4), (clamp, 0)] {
             resource.res.linear =
                 CUDA_RESOURCE_DESC_v1_1_3 { devPtr: texels, format, numChannels: 1, sizeInBytes: size };
             let sampling = CUDA_TEXTURE_DESC { addressMode: [mode; 3], borderColor: [7.0; 4], ..Default::default() };
             let texture: u64 = get!(cuTexObjectCreate(_, &resource, &sampling, null()));
             expect!(launch(kernel, [ONE, [3, 1, 1]], 0, DEFAULT, &[&texture, &out]), CUDA_SUCCESS);
-            expect!((mode, words(out)), (mode, [0, first, 0]));
+            // An empty texture is accepted, but NVIDIA's reads are then not bounded.
+            if size > 0 {
+                expect!((mode, words(out)), (mode, [0, 0x0101_0101, 0]));
+            }
         }
     });
 }

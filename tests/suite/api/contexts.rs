@@ -44,7 +44,7 @@ fn each_thread_has_a_stack_of_contexts() {
     cold(Isolated::default(), || {
         ok!(cuInit(0));
         let [first, second]: [CUcontext; 2] = [0, CU_CTX_SCHED_SPIN].map(|flags| get!(cuCtxCreate_v2(_, flags, 0)));
-        expect!((get!(cuCtxGetCurrent(_)), get!(cuCtxGetFlags(_))), (second, CU_CTX_SCHED_SPIN | CU_CTX_MAP_HOST));
+        expect!((get!(cuCtxGetCurrent(_)), get!(cuCtxGetFlags(_))), (second, CU_CTX_SCHED_SPIN));
         expect!(thread::spawn(|| get!(cuCtxGetCurrent(_))).join().unwrap(), CUcontext(0));
         expect!(get!(cuCtxGetId(first; _)) == get!(cuCtxGetId(second; _)), false);
         expect!(get!(cuCtxGetApiVersion(first; _)), 3020);

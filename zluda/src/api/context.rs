@@ -141,7 +141,9 @@ pub fn cuCtxGetId(handle: CUcontext, id: &mut u64) -> Result {
 }
 
 pub fn cuCtxGetFlags(flags: &mut u32) -> Result {
-    current::any_context().map(|context| *flags = context.flags.load(Relaxed) | CU_CTX_MAP_HOST)
+    let context = current::any_context()?;
+    *flags = context.flags.load(Relaxed) | if context.is_primary() { CU_CTX_MAP_HOST } else { 0 };
+    Ok(())
 }
 
 pub fn cuCtxSetFlags(flags: u32) -> Result {

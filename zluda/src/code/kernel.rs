@@ -141,12 +141,11 @@ impl Kernel {
             build::build(self.device, name, variant.clone(), launch, steps)
                 .inspect(|_| key.into_iter().for_each(|key| cache::store(key, &variant)))
         };
-        if tuned {
-            match build(translate(Specialisation::Tuned)?) {
-                Ok(code) => return Ok(code),
-                Err(error) => log::info!("falling back to general code: {}", error.message),
-            }
-        }
-        build(translate(Specialisation::General)?)
+        let mut ways = [Specialisation::Tuned, Specialisation::General];
+        ways.rotate_left((!tuned).into());
+        build(translate(ways[0])?).or_else(|error| {
+            log::info!("trying {:?} code instead: {}", ways[1], error.message);
+            build(translate(ways[1])?)
+        })
     }
 }

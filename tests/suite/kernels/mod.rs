@@ -1,5 +1,7 @@
 //! Small whole kernels, each for a fault that other CUDA translators or Intel's compilers have had.
 
+mod waiting;
+
 use anyhow::Result;
 use tests::{Isolated, context, on_nvidia};
 
@@ -286,20 +288,6 @@ fn a_shuffle_from_a_computed_lane_can_steer_the_whole_warp() {
 }
 
 #[test]
-fn some_lanes_of_a_warp_take_a_lock_inside_nested_loops() {
-    let body = "div.u32 %r0, %t, 5; mad.lo.s32 %r0, %r0, -5, %t; setp.ne.u32 %p0, %r0, 0; @%p0 ret;
-        mov.u32 %r5, %nctaid.x; mov.u32 %r1, 0;
-        OUTER: mov.u32 %r2, 0;
-        INNER: and.b32 %r3, %t, 3; setp.ne.u32 %p0, %r3, %r2; @%p0 bra NEXT;
-        SPIN: atom.global.acquire.gpu.cas.b32 %r4, [%out], 0, 1; setp.ne.u32 %p0, %r4, 0; @%p0 bra SPIN;
-        ld.volatile.global.u32 %r4, [%out+4]; add.u32 %r4, %r4, %t; st.volatile.global.u32 [%out+4], %r4;
-        st.global.release.gpu.u32 [%out], 0;
-        NEXT: add.u32 %r2, %r2, %r5; setp.lt.u32 %p0, %r2, 4; @%p0 bra INNER;
-        add.u32 %r1, %r1, %r5; setp.lt.u32 %p0, %r1, 3; @%p0 bra OUTER;";
-    assert_eq!(run("", body, 64)[..2], [0, 3 * (0..64).step_by(5).sum::<u32>()]);
-}
-
-#[test]
 fn a_reduction_by_downward_shuffles_is_right_in_whichever_lane_keeps_it() {
     let steps = [16, 8, 4, 2, 1];
     let code =
@@ -333,20 +321,14 @@ fn a_loop_adds_floats_in_the_order_written() {
 }
 
 #[test]
-fn a_thread_can_poll_with_a_plain_load_and_a_fence() {
-    let body = "setp.eq.u32 %p0, %t, 70; @%p0 st.global.u32 [%out], 5; membar.gl; setp.ne.u32 %p0, %t, 3; @%p0 ret;
-        POLL: membar.gl; ld.global.u32 %r0, [%out]; setp.eq.u32 %p0, %r0, 0; @%p0 bra POLL; st.global.u32 [%own], %r0;";
-    assert_eq!(run("", body, 96)[..4], [5, 0, 0, 5]);
-}
-
-#[test]
-fn a_warp_that_exchanges_through_volatile_global_memory_keeps_in_step() {
-    let step = |by: u32| {
-        format!(
-            "xor.b32 %r1, %t, {by}; mad.wide.u32 %d0, %r1, 4, %out; ld.volatile.global.u32 %r1, [%d0];
-            add.u32 %r0, %r0, %r1; st.volatile.global.u32 [%own], %r0;"
-        )
-    };
-    let body = format!("mov.u32 %r0, %t; st.volatile.global.u32 [%own], %r0; {}", [16, 8, 4, 2, 1].map(step).concat());
-    assert_eq!(run("", &body, 32), [496; 32]);
+fn a_loop_of_thousands_of_instructions_and_constants_is_right() {
+    let constants = || (1..=1200_u32).map(|round| round.wrapping_mul(0x9e37_79b9));
+    let rounds: String =
+        constants().map(|constant| format!("add.u32 %r0, %r0, {constant}; shf.l.wrap.b32 %r0, %r0, %r0, 5;")).collect();
+    let body = format!(
+        "mov.u32 %r0, %t; mov.u32 %r1, 0; mov.u32 %r2, %nctaid.x;
+        AGAIN: {rounds} add.u32 %r1, %r1, %r2; setp.lt.u32 %p0, %r1, 3; @%p0 bra AGAIN; st.global.u32 [%own], %r0;"
+    );
+    let hash = |word: u32| constants().fold(word, |word, constant| word.wrapping_add(constant).rotate_left(5));
+    assert_eq!(run("", &body, 256), each(256, |thread| hash(hash(hash(thread)))));
 }
