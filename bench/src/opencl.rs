@@ -95,7 +95,8 @@ impl OpenCl {
     }
 
     fn open(path: &Path, device_type: u64) -> Result<Self> {
-        // SAFETY: an OpenCL library's initialisers have no preconditions; every pointer is to a local of the stated size.
+        // SAFETY: an OpenCL library's initialisers have no preconditions; every pointer is to a local of the stated
+        // size.
         unsafe {
             let cl = Functions::load(Box::leak(Box::new(Library::new(path)?)))?;
             let mut platforms = [null_mut(); 16];

@@ -15,7 +15,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 const MOST_LAUNCHES_TOGETHER: usize = 256;
-/// A caller that polls more often is spinning, and takes a core from the work. Yielding sooner is slow on a busy machine.
+/// A caller that polls more often is spinning, and takes a core from the work. Yielding sooner is slow on a busy
+/// machine.
 const POLLS_BEFORE_YIELDING: u64 = 16;
 
 pub enum Command {

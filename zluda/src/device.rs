@@ -167,7 +167,8 @@ pub fn pci_address(text: &str) -> Option<[u32; 3]> {
 }
 
 fn target_for(device: &ze::Properties) -> Target {
-    // A GPU gathers and has hardware approximations. A device whose threads each run a whole group is a vectorised loop.
+    // A GPU gathers and has hardware approximations. A device whose threads each run a whole group is a vectorised
+    // loop.
     let is_loop = device.hardware_threads_per_core == 1;
     Target {
         max_group_size: device.max_group_size,

@@ -1,6 +1,7 @@
 //! The intermediate form: one function in SSA, with parameters on blocks in place of phis.
 //!
-//! Passes that reshape control flow work with variables ([`Op::Get`], [`Op::Set`]) instead, and promote them afterwards.
+//! Passes that reshape control flow work with variables ([`Op::Get`], [`Op::Set`]) instead, and promote them
+//! afterwards.
 
 mod builder;
 mod cfg;

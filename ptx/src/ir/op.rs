@@ -132,7 +132,8 @@ pub enum Row {
     Join,
     /// \[vectors...]. Picks from their lanes, counted through, by this one of the function's permutations.
     Permute(u32),
-    /// \[words, the lane that each takes, counted modulo the width]. Only where the target [picks](crate::Target::picks_lanes).
+    /// \[words, the lane that each takes, counted modulo the width]. Only where the target
+    /// [picks](crate::Target::picks_lanes).
     Pick,
     /// \[address, offset, zero, mask]. Consecutive elements, aligned as one element is. Idle lanes give zero.
     Load(Space),
@@ -206,14 +207,16 @@ pub enum Compare {
 pub enum Unary {
     ZeroExtend,
     SignExtend,
-    /// A sign extension of an offset into a buffer. Where it is used, it is too far from the limits to wrap within a row.
+    /// A sign extension of an offset into a buffer. Where it is used, it is too far from the limits to wrap within a
+    /// row.
     WidenOffset,
     Truncate,
     LeadingZeros,
     CountOnes,
     /// Replaces a subnormal float with zero of the same sign.
     Flush,
-    /// The same for the f32 operation that is its argument, whose own operands have been flushed. See [`Val::flush_by`](super::Val::flush_by).
+    /// The same for the f32 operation that is its argument, whose own operands have been flushed. See
+    /// [`Val::flush_by`](super::Val::flush_by).
     FlushResult,
 }
 

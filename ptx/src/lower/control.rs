@@ -17,7 +17,8 @@ pub const OPCODES: &[Opcode] = &[
     op("alloca", 2..=3, "u32 u64", "", allocate),
     op("stacksave", 1..=1, "u32 u64", "", |i| i.set(i.b.get(i.frame.lowering.stack_pointer).resize(i.ty().ir()))),
     op("stackrestore", 1..=1, "u32 u64", "", restore_stack),
-    // A sleep may last no time at all, kernels here never overlap early, and there are no counters or registers to tune.
+    // A sleep may last no time at all, kernels here never overlap early, and there are no counters or registers to
+    // tune.
     op("nanosleep", 1..=1, "u32", "", |_| Ok(())),
     op("griddepcontrol", 0..=0, "", "launch_dependents wait", |_| Ok(())),
     op("pmevent", 1..=1, "", "mask", |_| Ok(())),

@@ -1,4 +1,5 @@
-//! The functions that the driver gives to device code, and faults. They write to the [service block](crate::abi::services).
+//! The functions that the driver gives to device code, and faults. They write to the [service
+//! block](crate::abi::services).
 
 use super::calls::Call;
 use super::prelude::*;

@@ -66,7 +66,8 @@ fn reciprocal_root(i: &Ins) -> Result<()> {
     }
 }
 
-/// For all but subnormals. A CPU's estimate has eleven good bits or more, and one step of the third order does the rest.
+/// For all but subnormals. A CPU's estimate has eleven good bits or more, and one step of the third order does the
+/// rest.
 fn refined_rsqrt(a: Val) -> Val {
     let estimate = a.float(Float::Native(Math::Rsqrt));
     let error = a.fmul(estimate).fneg().fma(estimate, 1.0);

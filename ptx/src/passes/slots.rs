@@ -59,7 +59,8 @@ pub fn promote(function: &mut Function) -> bool {
     true
 }
 
-/// Follows each slot's address. Gives, for the slots whose address goes nowhere else, where their accesses start and end.
+/// Follows each slot's address. Gives, for the slots whose address goes nowhere else, where their accesses start and
+/// end.
 fn survey(function: &Function, cfg: &Cfg) -> (Pointers, SecondaryMap<Slot, Vec<u32>>) {
     let mut pointers = Pointers::new();
     for (value, input) in function.inputs() {

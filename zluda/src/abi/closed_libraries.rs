@@ -1,4 +1,5 @@
-//! NVIDIA's libraries that cannot work here: their kernels are mostly machine code, picked by details of NVIDIA's chips.
+//! NVIDIA's libraries that cannot work here: their kernels are mostly machine code, picked by details of NVIDIA's
+//! chips.
 //!
 //! Left to run, they get far enough to crash. Each starts by asking for export tables, so refusing those
 //! makes the library's first call return an error, and leaves the rest of the program working.

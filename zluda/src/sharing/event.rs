@@ -1,4 +1,5 @@
-//! Events between processes. Records are numbered, a host call notes the end of each, and other processes poll for that.
+//! Events between processes. Records are numbered, a host call notes the end of each, and other processes poll for
+//! that.
 
 use super::{Notice, Subject, Ticket};
 use crate::os;

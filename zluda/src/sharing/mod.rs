@@ -1,4 +1,5 @@
-//! Objects that other processes can open. Each has a notice: a shared page that describes it, and that its ticket names.
+//! Objects that other processes can open. Each has a notice: a shared page that describes it, and that its ticket
+//! names.
 
 mod event;
 mod memory;

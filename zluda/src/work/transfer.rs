@@ -206,7 +206,8 @@ impl Fill {
             if self.height == 1 || at.row_pitch == row_bytes {
                 return Ok(list.fill(at.address, pattern, row_bytes * self.height)?);
             }
-            // Level Zero fills only ranges, so one row is filled, and the rows so far are copied until there are enough.
+            // Level Zero fills only ranges, so one row is filled, and the rows so far are copied until there are
+            // enough.
             list.fill(at.address, pattern, row_bytes)?;
             for done in (0..).map(|doublings| 1 << doublings).take_while(|&done| done < self.height) {
                 let rest = Strided { address: at.address + (done * at.row_pitch) as u64, ..at };

@@ -1,7 +1,6 @@
 //! Spells an address as a parameter and a 32-bit offset, with a 32-bit copy of the arithmetic that leads to it.
 
 use super::Buffers;
-
 use crate::analysis::{Origin, origins};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;

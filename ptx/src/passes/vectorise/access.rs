@@ -4,7 +4,6 @@ use super::cost::Heat;
 use super::instructions::Vectoriser;
 use super::row::Vals;
 use super::transfer::{Addresses, Transfer};
-
 use crate::analysis::Shape;
 use crate::ir::*;
 

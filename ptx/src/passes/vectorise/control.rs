@@ -1,4 +1,5 @@
-//! Rebuilds control flow for a whole row, following its [`Schedule`]. Each step has a mask of the lanes that wait in it.
+//! Rebuilds control flow for a whole row, following its [`Schedule`]. Each step has a mask of the lanes that wait in
+//! it.
 
 use super::cost::Heat;
 use super::instructions::Vectoriser;

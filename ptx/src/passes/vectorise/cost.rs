@@ -1,4 +1,5 @@
-//! Estimates whether vectors pay, and where code is best spent. They do not where most of the work is scattered accesses, which go lane by lane anyway.
+//! Estimates whether vectors pay, and where code is best spent. They do not where most of the work is scattered
+//! accesses, which go lane by lane anyway.
 
 use super::schedule::Schedule;
 use crate::Target;

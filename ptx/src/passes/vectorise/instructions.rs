@@ -1,7 +1,6 @@
 //! Rebuilds the instructions that do not simply work lane by lane.
 
 use super::cost::Heat;
-
 use super::prepare::divide;
 use super::row::{Rows, Vals, load_row, store_row};
 use super::transfer::{Addresses, Transfer};

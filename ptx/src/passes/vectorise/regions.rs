@@ -59,8 +59,8 @@ impl Spill {
     }
 }
 
-/// With `joins_blocks`, each row is run for [several blocks](Argument::BlocksPerGroup) before the next. Returns false if
-/// the code would grow too much.
+/// With `joins_blocks`, each row is run for [several blocks](Argument::BlocksPerGroup) before the next. Returns false
+/// if the code would grow too much.
 pub fn loop_over_rows(function: &mut Function, rows: u32, joins_blocks: bool) -> bool {
     // These belong to the block, not to a row.
     let [row, column, sum, total, next] = [(); 5].map(|()| function.vars.push(B32));
