@@ -113,7 +113,7 @@ class Worker:
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         worst = min(self.reports, key=lambda report: ["failed", "skipped", "passed"].index(report.outcome))
-        self.journal.write(nodeid, worst.outcome, "" if worst.passed else f"{worst.capstderr}\n{worst.longreprtext}")
+        self.journal.write(nodeid, worst.outcome, "" if worst.passed else worst.longreprtext)
         no_context = (3, 201)
         if worst.failed and ctypes.CDLL("libcuda.so.1").cuCtxSynchronize() not in (0, *no_context):
             # The error is sticky, and would fail every later test.
@@ -150,7 +150,14 @@ def main() -> None:
     root = Path(package.origin).parent
 
     if options.worker:
-        arguments = ["-q", "--tb=short", "-pno:cacheprovider", "--continue-on-collection-errors", f"--rootdir={root}"]
+        # Tests that read what a kernel prints need the real standard output.
+        arguments = [
+            "-s",
+            "-pno:terminal",
+            "-pno:cacheprovider",
+            "--continue-on-collection-errors",
+            f"--rootdir={root}",
+        ]
         files = [str(root / file) for file in options.worker]
         status = pytest.main([*arguments, *files], [Worker(suite, journal, options.percent)])
         sys.exit(status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED))
