@@ -45,7 +45,7 @@ use crate::syntax::{Definition, Linkage, Space};
 use crate::{Buffer, Data, Signature, Target, limits};
 use frame::{Frame, Place};
 use rustc_hash::FxHashMap;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 /// What the opcode families have in common.
 mod prelude {
@@ -83,6 +83,7 @@ struct Lowering<'b> {
     region: RefCell<subroutine::Region>,
     /// The size of the regions that have been closed.
     region_values: Cell<usize>,
+    assertion_report: OnceCell<services::AssertionReport>,
 }
 
 /// Our frames hold every live register in full, where NVIDIA's compiler keeps few.
@@ -105,6 +106,7 @@ pub fn lower(request: Request) -> Result<ir::Function> {
         calls: RefCell::default(),
         region: RefCell::default(),
         region_values: Cell::new(0),
+        assertion_report: OnceCell::new(),
     };
     lowering.kernel()?;
     let function = std::mem::take(&mut *b.function_mut());

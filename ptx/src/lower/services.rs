@@ -6,7 +6,7 @@ use super::prelude::*;
 use super::{heap, sync};
 use crate::Buffer;
 use crate::abi::services::{CONVERSIONS, Fault, Header, RecordKind};
-use crate::ir::{AtomicOp, Terminator, Var};
+use crate::ir::{AtomicOp, Block, Terminator, Var};
 use std::mem::offset_of;
 
 fn header_field(b: &Builder, offset: usize) -> Val<'_> {
@@ -30,7 +30,11 @@ pub fn call_builtin(call: &Call, name: &str) -> Result<()> {
         "malloc" => heap::allocate(argument(0, B64)?),
         "free" => heap::free(argument(0, B64)?),
         "__assertfail" => {
-            assertion_failed([argument(1, B64)?, argument(3, B64)?, argument(0, B64)?], argument(2, B32)?)
+            let details = [argument(1, B64)?, argument(3, B64)?, argument(0, B64)?, argument(2, B32)?];
+            let report = call.i.frame.lowering.assertion_report.get_or_init(|| AssertionReport::new(b));
+            report.details.iter().zip(details).for_each(|(&var, detail)| b.set(var, detail));
+            b.leave(Terminator::Jump(report.start.into()));
+            b.nothing()
         }
         // A conditional handle is the address of its value.
         "cudaGraphSetConditional" => {
@@ -160,8 +164,25 @@ fn print<'b>(format: Val<'b>, arguments: Val<'b>) -> Val<'b> {
     b.get(count)
 }
 
-/// `texts` are the file, the function and the condition.
-fn assertion_failed<'b>(texts: [Val<'b>; 3], line: Val<'b>) -> Val<'b> {
+/// The code that all of a kernel's failed assertions lead to. A debug build has hundreds.
+pub struct AssertionReport {
+    start: Block,
+    /// The file, the function, the condition and the line.
+    details: [Var; 4],
+}
+
+impl AssertionReport {
+    fn new(b: &Builder) -> Self {
+        let (resume, start, details) = (b.current(), b.add_block(), [B64, B64, B64, B32].map(|ty| b.declare(ty)));
+        b.switch_to(start);
+        let [texts @ .., line] = details.map(|var| b.get(var));
+        report_assertion(texts, line);
+        b.switch_to(resume);
+        Self { start, details }
+    }
+}
+
+fn report_assertion<'b>(texts: [Val<'b>; 3], line: Val<'b>) {
     let b = line.b;
     Record::write(b, RecordKind::Assert, |record| {
         let coordinates =
@@ -174,5 +195,4 @@ fn assertion_failed<'b>(texts: [Val<'b>; 3], line: Val<'b>) -> Val<'b> {
         b.count(b.u32(3), |index| record.string(nth(&texts, index)));
     });
     fail(b, Fault::Assert);
-    b.nothing()
 }

@@ -35,7 +35,7 @@ pub fn keep_threads(function: &mut Function) -> bool {
         let first = function.blocks[exit.block].terminator.edges()[exit.edge].to;
         flood(&mut vec![false; function.blocks.len()], [first], |block| function.successors(block))
     };
-    let mut budget = function.insts(&cfg.order).count() + 4096;
+    let mut budget = function.insts(&cfg.order).count() + 16_384;
     if exits.iter().any(|exit| {
         budget.checked_sub(function.insts(&tail(function, exit)).count()).map(|left| budget = left).is_none()
     }) {

@@ -6,6 +6,7 @@
 use super::simplify::simplify;
 use crate::ir::*;
 use crate::{Argument, Launch, Target};
+use rustc_hash::FxHashSet;
 
 pub const WARP: u32 = 32;
 const LARGEST_BLOCK: u32 = 1024;
@@ -39,18 +40,20 @@ pub struct Mapping {
     pub is_transposed: bool,
 }
 
+/// Code from before `__syncwarp` also exchanges through volatile memory.
 fn observes_warps(function: &Function) -> bool {
     let cfg = Cfg::new(function);
-    let has = |wanted: &dyn Fn(Op) -> bool| function.insts(&cfg.order).any(|(.., inst)| wanted(inst.op));
-    let exchanges = |op, space| has(&|other| other.exchange() == Some((op, space)));
-    let is_relaxed_load = |op: Op| {
-        op.exchange() == Some((AtomicOp::Load, Space::Global))
-            && !matches!(op, Op::Atomic(Atomic { acquire: true, .. }))
+    let insts = || function.insts(&cfg.order).map(|(.., inst)| inst);
+    let global = |op| insts().filter(move |inst| inst.op.exchange() == Some((op, Space::Global)));
+    let exchanges_globally = || {
+        let is_ours = |address: Value| matches!(function[address].op, Op::Input(Input::Argument(Argument::Buffer(_))));
+        let swapped: FxHashSet<_> = global(AtomicOp::CompareExchange).map(|inst| inst.args[0]).collect();
+        let is_ordered = |inst: &Inst| matches!(inst.op, Op::Atomic(Atomic { acquire: true, .. }));
+        global(AtomicOp::Store).any(|store| !is_ours(store.args[0]))
+            && global(AtomicOp::Load).any(|load| !is_ordered(load) && !swapped.contains(&load.args[0]))
     };
-    // Code from before `__syncwarp` exchanges through volatile memory.
-    has(&|op| matches!(op, Op::Warp(_) | Op::ActiveLanes))
-        || exchanges(AtomicOp::Load, Space::Shared)
-        || (has(&is_relaxed_load) && exchanges(AtomicOp::Store, Space::Global))
+    let exchanges = |op: Op| op.exchange() == Some((AtomicOp::Load, Space::Shared));
+    insts().any(|inst| matches!(inst.op, Op::Warp(_) | Op::ActiveLanes) || exchanges(inst.op)) || exchanges_globally()
 }
 
 impl Mapping {

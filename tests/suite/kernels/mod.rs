@@ -332,3 +332,24 @@ fn a_loop_of_thousands_of_instructions_and_constants_is_right() {
     let hash = |word: u32| constants().fold(word, |word, constant| word.wrapping_add(constant).rotate_left(5));
     assert_eq!(run("", &body, 256), each(256, |thread| hash(hash(hash(thread)))));
 }
+
+#[test]
+fn the_one_that_fails_among_hundreds_of_assertions_is_named() {
+    let declarations = ".global .b8 text[2] = {120, 0};
+        .extern .func __assertfail(.param .b64 a, .param .b64 b, .param .b32 c, .param .b64 d, .param .b64 e);";
+    let assertion = |line: u32| {
+        format!(
+            "setp.eq.u32 %p0, %r0, {line}; @%p0 call __assertfail, (%d0, %d0, {line}, %d0, 1);
+            {}",
+            if line.is_multiple_of(100) { "bar.sync 0;" } else { "" }
+        )
+    };
+    let body =
+        format!("cvta.global.u64 %d0, text; mul.lo.u32 %r0, %t, 234; {}", String::from_iter((1..300).map(assertion)));
+    let outcome = Isolated::default().run(|| {
+        let error = run_module(&format!("{declarations}{}", kernel("test", &body)), "test", [1; 3], [64, 1, 1], 1);
+        assert!(error.unwrap_err().to_string().contains("CUDA_ERROR_ASSERT"));
+    });
+    let reports: Vec<_> = outcome.stderr.lines().filter(|line| line.contains("Assertion")).collect();
+    assert_eq!(reports, ["x:234: x: block: [0,0,0], thread: [1,0,0] Assertion `x` failed."]);
+}
