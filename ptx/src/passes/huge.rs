@@ -5,7 +5,7 @@ use crate::Argument;
 use crate::ir::*;
 use rustc_hash::FxHashSet;
 
-const LONGEST_BLOCK: usize = 2000;
+const LONGEST_BLOCK: usize = 8000;
 /// The back end takes each of them out of the loop, and then has no register for it.
 const MOST_CONSTANTS_IN_LOOP: usize = 1000;
 

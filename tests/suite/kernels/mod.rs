@@ -322,7 +322,7 @@ fn a_loop_adds_floats_in_the_order_written() {
 
 #[test]
 fn a_loop_of_thousands_of_instructions_and_constants_is_right() {
-    let constants = || (1..=1200_u32).map(|round| round.wrapping_mul(0x9e37_79b9));
+    let constants = || (1..=2100_u32).map(|round| round.wrapping_mul(0x9e37_79b9));
     let rounds: String =
         constants().map(|constant| format!("add.u32 %r0, %r0, {constant}; shf.l.wrap.b32 %r0, %r0, %r0, 5;")).collect();
     let body = format!(
