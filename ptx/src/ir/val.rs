@@ -183,6 +183,11 @@ impl<'b> Val<'b> {
             .fold(parts[0].resize(ty), |low, (part, index)| low | part.resize(ty) << u64::from(index * bits))
     }
 
+    /// The same value, in a form that a back end cannot see through.
+    pub fn hidden(self) -> Self {
+        self ^ self.b.argument(crate::Argument::Zero).resize(self.ty)
+    }
+
     pub fn clamp_s(self, low: i64, high: i64) -> Self {
         self.max_s(low as u64).min_s(high as u64)
     }

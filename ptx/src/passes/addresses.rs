@@ -3,7 +3,6 @@
 //! index might wrap gets a slow arm for the rare row in which it does.
 
 use super::bases::Bases;
-use crate::Argument;
 use crate::analysis::{Among, Lanes};
 use crate::ir::*;
 use smallvec::SmallVec;
@@ -31,7 +30,7 @@ fn consecutive<'b>(b: &'b Builder, bases: &Bases, inst: &Inst) -> Option<SmallVe
     let fast = || at(bases.base(b, address).extend(Type::B64, true), b.input(Input::WideLocalId) * stride as u64);
     Some(b.choose_all(bases.condition(b, address), fast, || {
         // The back end assumes that a signed index does not wrap, unless it cannot see one.
-        let results = at(whole.like(0), whole ^ b.argument(Argument::Zero).resize(Type::B64));
+        let results = at(whole.like(0), whole.hidden());
         // Keeps the two arms from being merged into one gather.
         b.effect(Op::Fence(Scope::Warp));
         results

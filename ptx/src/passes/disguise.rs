@@ -4,10 +4,6 @@ use crate::Argument;
 use crate::analysis::Vectors;
 use crate::ir::*;
 
-fn hidden(value: Val) -> Val {
-    value ^ value.b.argument(Argument::Zero).resize(value.ty)
-}
-
 /// The runtime reorders a sum of scalar floats that a loop builds up, and leaves one of fused products alone.
 pub fn hide_sums(function: &mut Function) {
     use Float::{Add, LooseAdd, LooseSub, Sub};
@@ -20,10 +16,10 @@ pub fn hide_sums(function: &mut Function) {
     Builder::edit(function, |b| {
         rewrite(b, &cfg.order, |value, inst| {
             (is_sum(inst) && !is_vector[value]).then(|| match inst.op {
-                _ if inst.ty == Type::B16 => hidden(b.copy(inst, inst.op)),
+                _ if inst.ty == Type::B16 => b.copy(inst, inst.op).hidden(),
                 op => {
                     let sign = if matches!(op, Op::Float(Add | LooseAdd)) { 1.0 } else { -1.0 };
-                    b.val(inst.args[1]).fma(hidden(b.float(inst.ty, sign)), b.val(inst.args[0]))
+                    b.val(inst.args[1]).fma(b.float(inst.ty, sign).hidden(), b.val(inst.args[0]))
                 }
             })
         });
@@ -40,12 +36,12 @@ pub fn hide_truncations(function: &mut Function) {
                 wide.op(),
                 Op::Parameter | Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl | Binary::Or)
             );
-            (wide.ty == Type::B64 && is_sum).then(|| hidden(wide).resize(inst.ty))
+            (wide.ty == Type::B64 && is_sum).then(|| wide.hidden().resize(inst.ty))
         });
     });
 }
 
-/// The runtime can see through [`hidden`] far enough to thread jumps into a loop, and then gives the kernel no warps.
+/// The runtime can see through [`Val::hidden`] far enough to thread jumps into a loop, and then gives the kernel no warps.
 pub fn hide_selectors(function: &mut Function) {
     let zero = Input::Argument(Argument::Zero);
     let Some(&(zero, _)) = function.inputs().iter().find(|known| known.1 == zero) else { return };
@@ -78,7 +74,7 @@ pub fn hide_negations(function: &mut Function) {
     Builder::edit(function, |b| {
         rewrite(b, &cfg.order, |value, inst| {
             if inst.op == Op::Float(Float::Neg) {
-                return Some(b.val(inst.args[0]) ^ hidden(b.constant(inst.ty, inst.ty.sign_bit())));
+                return Some(b.val(inst.args[0]) ^ b.constant(inst.ty, inst.ty.sign_bit()).hidden());
             }
             for (index, arg) in b.vals(&inst.args).into_iter().enumerate().filter(|(_, arg)| arg.ty >= Type::B16) {
                 let may_negate = match (inst.op, arg.as_constant()) {
@@ -90,7 +86,7 @@ pub fn hide_negations(function: &mut Function) {
                     _ => false,
                 };
                 if may_negate {
-                    let replacement = hidden(arg).id;
+                    let replacement = arg.hidden().id;
                     b.function_mut().values[value].args[index] = replacement;
                 }
             }

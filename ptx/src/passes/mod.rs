@@ -16,9 +16,7 @@ mod huge;
 mod induction;
 mod interior;
 mod leaves;
-
 mod mapping;
-
 mod numbering;
 mod parameters;
 mod reducible;
@@ -108,28 +106,7 @@ pub fn specialise(function: &mut Function, target: &Target, launch: &Launch, tun
         needs_warps |= plan.needs_warps();
         if (mapping.has_warps || !needs_warps) && map(&mut attempt, target, launch, &mapping, &plan)? {
             *function = attempt;
-            run(function, "leaves", |function| leaves::expand(function, target))?;
-
-            if target.work_items == WorkItems::Lanes {
-                run(function, "fences", fences::weaken_barriers)?;
-            }
-            if tuned && target.work_items == WorkItems::Lanes {
-                run(function, "buffers", |function| buffers::shorten_addresses(function, target, launch))?;
-            }
-            if !target.is_native && !mapping.is_vectorised {
-                if mapping.has_warps {
-                    run(function, "selectors", disguise::hide_selectors)?;
-                }
-                run(function, "truncations", disguise::hide_truncations)?;
-                run(function, "negations", disguise::hide_negations)?;
-            }
-            if !target.is_native {
-                run(function, "sums", disguise::hide_sums)?;
-            }
-            if mapping.is_vectorised {
-                run(function, "huge", huge::break_up)?;
-            }
-            return Ok(mapping);
+            return suit_back_end(function, target, launch, &mapping, tuned).map(|()| mapping);
         }
     }
     Err(crate::error::internal!("no mapping suits the kernel"))
@@ -163,4 +140,35 @@ fn map(
         run(function, "butterflies", |function| butterflies::flip_where_possible(function, rows))?;
     }
     Ok(true)
+}
+
+/// What is left once a mapping has been settled.
+fn suit_back_end(
+    function: &mut Function,
+    target: &Target,
+    launch: &Launch,
+    mapping: &Mapping,
+    tuned: bool,
+) -> Result<()> {
+    run(function, "leaves", |function| leaves::expand(function, target))?;
+    if target.work_items == WorkItems::Lanes {
+        run(function, "fences", fences::weaken_barriers)?;
+        if tuned {
+            run(function, "buffers", |function| buffers::shorten_addresses(function, target, launch))?;
+        }
+    }
+    if !target.is_native && !mapping.is_vectorised {
+        if mapping.has_warps {
+            run(function, "selectors", disguise::hide_selectors)?;
+        }
+        run(function, "truncations", disguise::hide_truncations)?;
+        run(function, "negations", disguise::hide_negations)?;
+    }
+    if !target.is_native {
+        run(function, "sums", disguise::hide_sums)?;
+    }
+    if mapping.is_vectorised {
+        run(function, "huge", huge::break_up)?;
+    }
+    Ok(())
 }

@@ -3,7 +3,6 @@
 //! A loop with several entries gets a new head, which branches to whichever of them was wanted.
 
 use super::variables::demote;
-use crate::Argument;
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -67,5 +66,5 @@ fn add_head(b: &Builder, entries: &[Block], predecessors: &mut SecondaryMap<Bloc
     }
     b.switch_to(head);
     // Hidden from the back end, which would otherwise thread the jumps back as they were.
-    b.dispatch(b.get(wanted) ^ b.argument(Argument::Zero), entries);
+    b.dispatch(b.get(wanted).hidden(), entries);
 }

@@ -6,7 +6,6 @@
 use super::barriers::Plan;
 use super::mapping::{GroupShape, Mapping};
 use super::variables::{copy_blocks, demote};
-use crate::Argument;
 use crate::ir::*;
 use Type::B32;
 use cranelift_entity::SecondaryMap;
@@ -63,9 +62,8 @@ pub fn schedule(function: &mut Function, mapping: &Mapping, plan: &Plan) {
         b.repeat(|all_exited| {
             for thread in &threads {
                 // Hidden from the back end, which would otherwise thread the jumps into loops with several entries.
-                let hidden = |var| b.get(var) ^ b.argument(Argument::Zero);
-                b.jump_if(hidden(thread.state).ne(RUNNING), thread.parked);
-                b.dispatch(hidden(thread.resume), &thread.entries);
+                b.jump_if(b.get(thread.state).hidden().ne(RUNNING), thread.parked);
+                b.dispatch(b.get(thread.resume).hidden(), &thread.entries);
                 b.switch_to(thread.parked);
                 run_collectives(b, thread, &collectives);
             }
