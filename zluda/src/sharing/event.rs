@@ -72,8 +72,10 @@ impl SharedEvent {
                 }
             })?;
             let marker = queue.mark(false)?;
-            // A queue lets go of its markers, and they of it, only once it has been seen to pass them.
-            queue.call(|| ())?;
+            // A queue lets go of its markers, and they of it, only once it has been seen to pass them. At exit
+            // the call's own marker may never be appended, so it looks at this one.
+            let last = marker.clone();
+            queue.call(move || _ = last.is_reached(Patience::Wait))?;
             *known = Some((record, marker));
         }
         Ok(known.as_ref().map(|(_, marker)| marker.clone()))
